@@ -1,0 +1,91 @@
+#include "client/agent.h"
+
+#include "client/gate.h"
+#include "client/guest.h"
+#include "client/link.h"
+#include "client/writer.h"
+
+#include <pthread.h>
+
+/* Under the memory lock. */
+static struct {
+    bool is_wanted; /* tapline_init() was called, here or in an ancestor */
+    bool is_linked;
+    bool is_forked;
+    bool parent_was_recording;
+} agent;
+
+static atomic_bool has_failed;
+
+static void before_fork(void)
+{
+    tl_memory_lock();
+    tl_memory_before_fork();
+}
+
+static void after_fork_in_child(void)
+{
+    if (agent.is_linked)
+        agent.parent_was_recording = tapline_recording();
+    agent.is_forked = agent.is_wanted;
+    agent.is_linked = false;
+
+    TL_KEEP_ERRNO;
+    tl_link_after_fork_in_child();
+    tl_writer_after_fork_in_child();
+    tl_memory_after_fork_in_child();
+    /* With no ring behind it, an open gate leads the first event to tl_agent_wake(). */
+    tl_gate_set(agent.is_wanted);
+    tl_memory_unlock();
+}
+
+static void watch_forks(void)
+{
+    if (pthread_atfork(before_fork, tl_memory_unlock, after_fork_in_child) != 0)
+        has_failed = true;
+}
+
+static tl_ring *start(bool is_wanted)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int cancel_state;
+
+    TL_KEEP_ERRNO;
+    pthread_once(&once, watch_forks);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    tl_memory_lock();
+
+    tl_ring *ring = tl_memory_ring();
+    if (!ring && !has_failed)
+        ring = tl_memory_create();
+    agent.is_wanted |= is_wanted;
+
+    if (!ring) {
+        has_failed = true;
+        tl_gate_set(false);
+    } else if (agent.is_wanted && !agent.is_linked) {
+        agent.is_linked = true;
+        tl_link_start(agent.is_forked ? agent.parent_was_recording : ring->preamble.token != 0);
+    }
+    /* Last, so that no other thread writes before the gate means what it says. */
+    atomic_store(&tl_memory_published, ring);
+
+    tl_memory_unlock();
+    pthread_setcancelstate(cancel_state, NULL);
+    return ring;
+}
+
+tl_ring *tl_agent_wake(void)
+{
+    return has_failed && !tapline_recording() ? NULL : start(false);
+}
+
+void tapline_init(void)
+{
+    start(true);
+}
+
+__attribute__((destructor)) static void at_exit(void)
+{
+    tl_link_finish();
+}

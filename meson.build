@@ -1,0 +1,44 @@
+project(
+  'tapline',
+  'c',
+  version: '0.1.0',
+  license: 'Apache-2.0',
+  meson_version: '>= 1.0',
+  default_options: ['c_std=gnu17', 'warning_level=2', 'optimization=2', 'debug=true'],
+)
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DTL_VERSION="@0@"'.format(meson.project_version()),
+  '-Wconversion',
+  '-Wformat=2',
+  '-Wmissing-prototypes',
+  '-Wshadow',
+  '-Wvla',
+  '-Wno-missing-field-initializers', # leaving fields zero is the idiom here
+  '-Wno-missing-braces',
+  language: 'c',
+)
+
+root = include_directories('.')
+threads = dependency('threads')
+libm = cc.find_library('m')
+glib = dependency('glib-2.0', version: '>= 2.70', include_type: 'system')
+jansson = dependency('jansson', include_type: 'system')
+libsystemd = dependency('libsystemd')
+libuv = dependency('libuv', include_type: 'system')
+protobuf_c = dependency('libprotobuf-c', include_type: 'system')
+zlib = dependency('zlib')
+zstd = dependency('libzstd')
+
+protoc_c = [
+  find_program('protoc-c'),
+  '--proto_path=@SOURCE_ROOT@',
+  '--c_out=@BUILD_ROOT@',
+  '@INPUT@',
+]
+
+subdir('common')
+subdir('protocol')
+subdir('client')

@@ -1,0 +1,16 @@
+# This part goes into the agent too, so it needs libc alone.
+protocol_lib = static_library(
+  'protocol',
+  'agent_state.c',
+  'counters.c',
+  'directory.c',
+  'handshake.c',
+  'packet.c',
+  'ring_log.c',
+  'ring_reader.c',
+  'server_state.c',
+  'timeline.c',
+  dependencies: common,
+  gnu_symbol_visibility: 'hidden',
+)
+protocol = declare_dependency(link_with: protocol_lib, dependencies: common)
