@@ -14,3 +14,20 @@ protocol_lib = static_library(
   gnu_symbol_visibility: 'hidden',
 )
 protocol = declare_dependency(link_with: protocol_lib, dependencies: common)
+
+control_proto = custom_target(
+  input: 'control.proto',
+  output: ['control.pb-c.c', 'control.pb-c.h'],
+  command: protoc_c,
+)
+control_lib = static_library(
+  'control',
+  control_proto,
+  'control.c',
+  dependencies: [common, protobuf_c],
+)
+control = declare_dependency(
+  link_with: control_lib,
+  sources: control_proto[1],
+  dependencies: [common, protobuf_c],
+)

@@ -273,7 +273,7 @@ static uint64_t read_spans(tl_ring_reader *reader, position *at)
         }
         events[count] = (tl_event){
             .time = tl_timebase_ns(&timebase, clock_high | word >> TL_TAG_BITS),
-            .name = tag & (TL_TAG_BEGIN - 1),
+            .name = tag >= TL_TAG_BEGIN ? tag - TL_TAG_BEGIN : 0,
             .type = (uint16_t)(tag / TL_TAG_BEGIN),
         };
     }

@@ -1,0 +1,29 @@
+catalog_proto = custom_target(
+  input: 'catalog.proto',
+  output: ['catalog.pb-c.c', 'catalog.pb-c.h'],
+  command: protoc_c,
+)
+
+capture_dependencies = [common, glib, libm, protobuf_c, zlib, zstd]
+capture_lib = static_library(
+  'capture',
+  catalog_proto,
+  'catalog.c',
+  'error.c',
+  'formats/perfetto.c',
+  'printable.c',
+  'source.c',
+  'tap_block.c',
+  'tap_decoder.c',
+  'tap_encoder.c',
+  'tap_reader.c',
+  'tap_samples.c',
+  'tap_writer.c',
+  'walk.c',
+  dependencies: capture_dependencies,
+)
+capture = declare_dependency(
+  link_with: capture_lib,
+  sources: catalog_proto[1],
+  dependencies: capture_dependencies,
+)

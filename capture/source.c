@@ -1,0 +1,29 @@
+#include "capture/source.h"
+
+#include "capture/error.h"
+#include "capture/tap_reader.h"
+
+#include <errno.h>
+
+tl_source *tl_source_open(const char *path, GError **error)
+{
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
+        tl_fail_errno(error, errno, "cannot open %s", path);
+        return NULL;
+    }
+
+    tl_source *source = tl_tap_open(file, error);
+    if (!source)
+        g_prefix_error(error, "cannot read %s: ", path);
+    return source;
+}
+
+void tl_source_free(tl_source *source)
+{
+    tl_message_free(source->header);
+    tl_message_free(source->ending);
+    tl_catalog_free(source->catalog);
+    g_free(source->damage);
+    source->free(source);
+}

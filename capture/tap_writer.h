@@ -1,0 +1,28 @@
+/* Writes a .tap file from any number of inputs, each with a catalog of its own.
+ *
+ * A definition is written before the first block that uses it, so the file opens wherever it is
+ * cut. Memory is bounded, apart from the names. A failure sticks, and comes out of the next flush.
+ */
+#pragma once
+#include "capture/catalog.h"
+
+typedef struct tl_tap_writer tl_tap_writer;
+typedef struct tl_tap_input tl_tap_input;
+
+/* Borrows `fd`. */
+tl_tap_writer *tl_tap_writer_new(int fd, const tl_header *header);
+void tl_tap_writer_free(tl_tap_writer *writer); /* after its inputs are closed */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tl_tap_writer, tl_tap_writer_free)
+
+/* Borrows `catalog`, whose tracks may be redefined: renamed, or reused after TL_EVENT_TRACK_END. */
+tl_tap_input *tl_tap_input_new(tl_tap_writer *writer, const tl_catalog *catalog);
+void tl_tap_input_write(tl_tap_input *input, const tl_batch *batch);
+/* Frees it. `end_time` is when its processes were last observed, or 0 to leave that as it is. */
+void tl_tap_input_close(tl_tap_input *input, int64_t end_time);
+
+/* Hands all that is buffered to the kernel. */
+bool tl_tap_writer_flush(tl_tap_writer *writer, GError **error);
+bool tl_tap_writer_finish(tl_tap_writer *writer, const tl_ending *ending, GError **error);
+
+uint64_t tl_tap_writer_size(const tl_tap_writer *writer); /* the bytes written so far */
+uint64_t tl_tap_writer_lost_events(const tl_tap_writer *writer);
