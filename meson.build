@@ -24,7 +24,7 @@ add_project_arguments(
 root = include_directories('.')
 threads = dependency('threads')
 libm = cc.find_library('m')
-glib = dependency('glib-2.0', version: '>= 2.70', include_type: 'system')
+glib = dependency('glib-2.0', version: '>= 2.72', include_type: 'system')
 jansson = dependency('jansson', include_type: 'system')
 libsystemd = dependency('libsystemd')
 libuv = dependency('libuv', include_type: 'system')
@@ -42,3 +42,15 @@ protoc_c = [
 subdir('common')
 subdir('protocol')
 subdir('client')
+subdir('capture')
+subdir('analysis')
+subdir('daemon')
+subdir('cli')
+
+# Side by side, here as when installed: tapline looks for taplined next to itself.
+taplined = executable('taplined', 'daemon/main.c', dependencies: daemon, install: true)
+tapline_cli = executable('tapline', 'cli/main.c', dependencies: cli, install: true)
+
+subdir('examples')
+subdir('bench')
+subdir('tests')

@@ -1,0 +1,83 @@
+#include "capture/formats/perfetto.h"
+#include "cli/input.h"
+#include "cli/message.h"
+#include "cli/output.h"
+#include "cli/rows.h"
+
+#include <signal.h>
+
+typedef struct {
+    const char *name, *suffix;
+    tl_totals (*write)(tl_source *source, FILE *file);
+} format;
+
+static const format formats[] = {
+    {"perfetto", ".pftrace", tl_export_perfetto},
+};
+
+static char *format_name;
+
+static const GOptionEntry own_options[] = {
+    {"format", 0, 0, G_OPTION_ARG_STRING, &format_name, "perfetto (the default)", "FORMAT"},
+    {0},
+};
+
+static const format *choose_format(void)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
+        if (!format_name || strcmp(format_name, formats[i].name) == 0)
+            return &formats[i];
+    exit_with_usage(&export_command, "there is no format '%s'", format_name);
+}
+
+static char *default_name(const char *input, const format *chosen)
+{
+    g_autofree char *base = g_path_get_basename(input);
+    GString *name = g_string_new_len(base, (gssize)strcspn(base + 1, ".") + 1);
+    g_string_replace(name, "%", "%%", 0);
+    return g_string_free(g_string_append(name, chosen->suffix), false);
+}
+
+static int export(int argc, char **argv)
+{
+    const options *given = parse_options(&export_command, argc, argv, WITH_OUTPUT, own_options);
+    expect_arguments(&export_command, given, 1, 1);
+
+    const format *chosen = choose_format();
+    const char *input = given->arguments[0];
+    g_autoptr(tl_source) source = open_input(input);
+    if (!source)
+        return EXIT_FAILURE;
+
+    g_autofree char *fallback = default_name(input, chosen);
+    g_auto(output) file;
+    signal(SIGXFSZ, SIG_IGN);
+    if (!output_open(&file, given, fallback, (output_subject){.pid = source->header->pid}) ||
+        !output_differs_from(&file, input) || !output_begin(&file))
+        return EXIT_FAILURE;
+
+    tl_totals totals = chosen->write(source, file.file);
+    if (!output_close(&file))
+        return EXIT_FAILURE;
+
+    g_autoptr(GPtrArray) caveats = list_caveats(source, &totals);
+    for (guint i = 0; i < caveats->len; i++)
+        say("%s", (const char *)caveats->pdata[i]);
+
+    g_autoptr(json_t) result = totals_row(source, &totals);
+    json_object_set_new(result, "path", json_text_or_null(file.path));
+    if (given->json)
+        print_json(result);
+    else
+        output_print_path(&file);
+    return EXIT_SUCCESS;
+}
+
+const command export_command = {
+    "export",
+    "FILE [--format FORMAT] [-o OUT]",
+    "Convert a capture for another tool",
+    "Open a Perfetto trace at ui.perfetto.dev, or in its trace processor.",
+    "  tapline export server.tap --format perfetto -o server.pftrace\n",
+    export,
+};

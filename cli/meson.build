@@ -1,0 +1,27 @@
+cli_dependencies = [analysis, control, jansson]
+cli_lib = static_library(
+  'cli',
+  'connection.c',
+  'counters.c',
+  'export.c',
+  'get.c',
+  'info.c',
+  'input.c',
+  'launch.c',
+  'ls.c',
+  'message.c',
+  'options.c',
+  'output.c',
+  'ps.c',
+  'record.c',
+  'report.c',
+  'rm.c',
+  'rows.c',
+  'run.c',
+  'stream.c',
+  'table.c',
+  'timeline.c',
+  'units.c',
+  dependencies: cli_dependencies,
+)
+cli = declare_dependency(link_with: cli_lib, dependencies: cli_dependencies)

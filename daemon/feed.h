@@ -1,0 +1,17 @@
+/* Where a decoder puts what it makes of one process: definitions in a catalog, and batches. */
+#pragma once
+#include "capture/catalog.h"
+
+typedef struct {
+    tl_catalog *catalog; /* with the process as its only one */
+    void (*deliver)(void *context, const tl_batch *batch);
+    void *context;
+} feed;
+
+static inline void feed_define_track(const feed *to, uint32_t index, int64_t tid, const char *name)
+{
+    tl_track track = TL__TRACK__INIT;
+    track.tid = tid;
+    track.name = (char *)name;
+    tl_catalog_put(to->catalog->tracks, index, &track);
+}

@@ -1,0 +1,26 @@
+daemon_dependencies = [capture, control, protocol, libsystemd, libuv, threads]
+daemon_lib = static_library(
+  'daemon',
+  'agents.c',
+  'caller.c',
+  'commands.c',
+  'describe.c',
+  'graph.c',
+  'graph_spans.c',
+  'heartbeat.c',
+  'listeners.c',
+  'log.c',
+  'loop.c',
+  'pipe_source.c',
+  'process.c',
+  'recording.c',
+  'requests.c',
+  'rights.c',
+  'ring_source.c',
+  'sampler.c',
+  'step_window.c',
+  'store.c',
+  'target.c',
+  dependencies: daemon_dependencies,
+)
+daemon = declare_dependency(link_with: daemon_lib, dependencies: daemon_dependencies)

@@ -1,0 +1,1 @@
+inference = executable('inference', 'inference.c', dependencies: [tapline, libm])
