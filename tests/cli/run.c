@@ -11,13 +11,13 @@ static void assert_records_exactly(int64_t spans, const char *threads)
 
     g_autoptr(outcome) ran = run_to_end(
         ARGV(TAPLINE, "run", "--strict", "-o", "out.tap", "--", FLOOD, count, threads, "0"));
-    cr_assert(eq(int, ran->status, 0), "%s", ran->err);
+    cr_assert(ran->status == 0, "%s", ran->err);
 
     g_autoptr(json_t) info = TAPLINE_JSON("info", "out.tap");
-    cr_assert(eq(i64, int_at(info, "spans"), spans));
-    cr_assert(eq(i64, int_at(info, "open_spans"), 0));
-    cr_assert(eq(i64, int_at(info, "cut_spans"), 0));
-    cr_assert(eq(i64, int_at(info, "lost_events"), 0));
+    assert_equal(int_at(info, "spans"), spans);
+    assert_equal(int_at(info, "open_spans"), 0);
+    assert_equal(int_at(info, "cut_spans"), 0);
+    assert_equal(int_at(info, "lost_events"), 0);
     cr_assert(json_is_true(json_object_get(info, "complete")));
 }
 

@@ -1,9 +1,8 @@
 /* A folder, a daemon and sockets of a test's own. The folder is the working directory. */
 #pragma once
+#include "tests/support/check.h"
 #include "tests/support/child.h"
 
-#include <criterion/criterion.h>
-#include <criterion/new/assert.h>
 #include <jansson.h>
 
 #define TAPLINE BUILD_DIR "/tapline"
@@ -40,7 +39,3 @@ json_t *row_named(const json_t *object, const char *key, const char *name);
 
 /* How many spans of that name a report has. */
 int64_t count_of(const json_t *report, const char *name);
-
-#define assert_contains(text, part)                                                                \
-    cr_assert(strstr(text, part), "expected '%s' in:\n%s", (const char *)(part),                   \
-              (const char *)(text))
