@@ -86,12 +86,12 @@ bool tl_block_is_intact(const tl_block *block, const uint8_t *payload)
 static size_t pack(ZSTD_CCtx *zstd, void *room, size_t capacity, const void *bytes, size_t size,
                    tl_column_style style)
 {
-    /* With a tiny table and long matches alone, zstd finds few and leaves it to its Huffman stage.
+    /* With a stride as long as the column, zstd finds no match and leaves all to its Huffman stage.
      */
     bool is_noisy = style == TL_COLUMN_NOISY;
     ZSTD_CCtx_setParameter(zstd, ZSTD_c_compressionLevel, 1);
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_hashLog, is_noisy ? 6 : 0);
-    ZSTD_CCtx_setParameter(zstd, ZSTD_c_minMatch, 7);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_targetLength, is_noisy ? ZSTD_TARGETLENGTH_MAX : 0);
+    ZSTD_CCtx_setParameter(zstd, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
     return ZSTD_compress2(zstd, room, capacity, bytes, size);
 }
 

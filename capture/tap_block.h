@@ -4,6 +4,7 @@
 #include "common/buffer.h"
 #include "common/reader.h"
 
+#define ZSTD_STATIC_LINKING_ONLY /* for one parameter; no such function is called */
 #include <zstd.h>
 
 #define TL_TAP_MAGIC "\x89TAP\r\n\x1A\n"
@@ -49,11 +50,6 @@ typedef enum {
     TL_COLUMN_VALUES,
     TL_EVENT_COLUMN_COUNT,
 } tl_event_column;
-
-/* A code is an event's type, or this plus the name of a host span that begins. */
-enum {
-    TL_FIRST_NAME_CODE = 32
-};
 
 typedef enum {
     TL_COLUMN_REPEATS, /* has long runs that recur */

@@ -41,6 +41,7 @@ static void read_opening(tl_event_decoder *self, tl_reader *in)
 bool tl_event_decoder_start(tl_event_decoder *decoder, const tl_block *block, tl_reader payload)
 {
     decoder->time = block->first_time;
+    decoder->guesses = (tl_guesses){0};
     decoder->track = read_below(&payload, decoder->catalog->tracks->len);
     read_opening(decoder, &payload);
     for (size_t i = 0; i < TL_EVENT_COLUMN_COUNT; i++)
@@ -50,9 +51,8 @@ bool tl_event_decoder_start(tl_event_decoder *decoder, const tl_block *block, tl
     return !decoder->failed;
 }
 
-static inline int64_t read_time(int64_t before, tl_reader *low, tl_reader *high)
+static inline int64_t later_time(int64_t before, uint64_t step, tl_reader *high)
 {
-    uint64_t step = tl_read_u8(low);
     if (step >= 0x80)
         step = (step & 0x7F) | tl_read_varint(high) << 7;
     return tl_wrapping_add(before, (int64_t)step);
@@ -72,60 +72,93 @@ static void read_arg_value(tl_reader *values, tl_event *arg)
     }
 }
 
-/* All but the time of an event whose code is its type. */
-static tl_event decode_rare_event(tl_event_decoder *self, tl_reader *codes, uint64_t type)
+/* For an end, or the begin of a host span. */
+static inline void decode_span(uint32_t *guesses, uint32_t *context, uint32_t code, tl_event *ret)
 {
-    tl_reader *values = &self->columns[TL_COLUMN_VALUES];
-    tl_event event = {.type = (uint16_t)type};
+    uint32_t is_begin = code != TL_EVENT_END;
+    uint32_t name =
+        tl_select(code == TL_CODE_GUESSED, guesses[*context], code - TL_CODE_FIRST_NAME);
 
-    codes->failed |= type >= TL_EVENT_TYPE_COUNT;
-    if (type == TL_EVENT_BEGIN || type == TL_EVENT_ARG) {
-        uint32_t n_kinds = type == TL_EVENT_ARG ? TL_VALUE_TYPE_COUNT : TL_KIND_COUNT;
-        event.kind = (uint16_t)read_below(codes, n_kinds);
-        event.name = read_below(codes, self->catalog->names->len);
+    *context = tl_guesses_learn(guesses, *context, is_begin, name);
+    ret->name = name & -is_begin;
+    ret->type = (uint16_t)is_begin;
+    ret->kind = TL_KIND_HOST;
+}
+
+static bool is_span_code(uint32_t code)
+{
+    return code - 1 >= TL_CODE_GUESSED - 1;
+}
+
+static uint32_t code_limit(const tl_event_decoder *self)
+{
+    return TL_CODE_FIRST_NAME + self->catalog->names->len;
+}
+
+static void decode_event(tl_event_decoder *self, tl_event *ret)
+{
+    tl_reader *codes = &self->columns[TL_COLUMN_CODES], *values = &self->columns[TL_COLUMN_VALUES];
+    uint32_t code = read_below(codes, code_limit(self));
+
+    *ret = (tl_event){.type = (uint16_t)code};
+    if (is_span_code(code)) {
+        decode_span(self->guesses.names, &self->guesses.context, code, ret);
+    } else if (code == TL_EVENT_BEGIN || code == TL_EVENT_ARG) {
+        ret->kind =
+            (uint16_t)read_below(codes, code == TL_EVENT_ARG ? TL_VALUE_TYPE_COUNT : TL_KIND_COUNT);
+        ret->name = read_below(codes, self->catalog->names->len);
+    }
+    codes->failed |= ret->type >= TL_EVENT_TYPE_COUNT;
+
+    if (code == TL_EVENT_ARG)
+        read_arg_value(values, ret);
+    else if (code == TL_EVENT_DETACH || code == TL_EVENT_ASYNC_END)
+        ret->async = (uint32_t)tl_read_varint(values);
+    else if (code == TL_EVENT_STEP_NUMBER || code == TL_EVENT_LOSS || code == TL_EVENT_WAIT)
+        ret->integer = tl_read_zigzag(values);
+
+    if (tl_event_has_time(ret))
+        ret->time = self->time =
+            later_time(self->time, tl_read_u8(&self->columns[TL_COLUMN_TIME_LOW]),
+                       &self->columns[TL_COLUMN_TIME_HIGH]);
+}
+
+/* The hot loop: does what decode_event() does for spans whose code is one byte. */
+static size_t decode_spans(tl_event_decoder *self, tl_event *events, size_t capacity)
+{
+    tl_reader *codes = &self->columns[TL_COLUMN_CODES], *low = &self->columns[TL_COLUMN_TIME_LOW];
+    const uint8_t *code = codes->next, *step = low->next;
+    const size_t limit = TL_MIN(capacity, TL_MIN(codes->left, low->left));
+    const uint32_t first_long_code = TL_MIN(0x80, code_limit(self));
+    uint32_t context = self->guesses.context;
+    int64_t time = self->time;
+    size_t count = 0;
+
+    for (; count < limit && code[count] < first_long_code && is_span_code(code[count]); count++) {
+        time = later_time(time, step[count], &self->columns[TL_COLUMN_TIME_HIGH]);
+        decode_span(self->guesses.names, &context, code[count], &events[count]);
+        events[count].time = time;
     }
 
-    if (type == TL_EVENT_ARG)
-        read_arg_value(values, &event);
-    else if (type == TL_EVENT_DETACH || type == TL_EVENT_ASYNC_END)
-        event.async = (uint32_t)tl_read_varint(values);
-    else if (type == TL_EVENT_STEP_NUMBER || type == TL_EVENT_LOSS || type == TL_EVENT_WAIT)
-        event.integer = tl_read_zigzag(values);
-    return event;
+    tl_read_bytes(codes, count);
+    tl_read_bytes(low, count);
+    self->guesses.context = context;
+    self->time = time;
+    return count;
 }
 
 size_t tl_event_decoder_next(tl_event_decoder *decoder, tl_event *events, size_t capacity)
 {
-    /* Copies, so that the compiler can keep them in registers. */
-    tl_reader codes = decoder->columns[TL_COLUMN_CODES];
-    tl_reader low = decoder->columns[TL_COLUMN_TIME_LOW];
-    tl_reader high = decoder->columns[TL_COLUMN_TIME_HIGH];
-    const uint64_t code_limit = TL_FIRST_NAME_CODE + (uint64_t)decoder->catalog->names->len;
-    int64_t time = decoder->time;
+    const tl_reader *codes = &decoder->columns[TL_COLUMN_CODES];
     size_t count = 0;
 
-    for (; count < capacity && codes.left > 0 && !codes.failed; count++) {
-        uint64_t code = tl_read_varint(&codes);
-        if (tl_unlikely(code - 1 < TL_FIRST_NAME_CODE - 1)) {
-            tl_reader rest = codes;
-            events[count] = decode_rare_event(decoder, &rest, code);
-            codes = rest;
-            if (tl_event_has_time(&events[count]))
-                events[count].time = time = read_time(time, &low, &high);
-            continue;
-        }
-
-        codes.failed |= code >= code_limit;
-        time = read_time(time, &low, &high);
-        events[count] = (tl_event){.time = time,
-                                   .name = (uint32_t)(code - TL_FIRST_NAME_CODE) * (code != 0),
-                                   .type = code != 0};
+    while (count < capacity && codes->left > 0 && !codes->failed) {
+        size_t n_spans = decode_spans(decoder, events + count, capacity - count);
+        if (n_spans == 0)
+            decode_event(decoder, &events[count++]);
+        count += n_spans;
     }
 
-    decoder->columns[TL_COLUMN_CODES] = codes;
-    decoder->columns[TL_COLUMN_TIME_LOW] = low;
-    decoder->columns[TL_COLUMN_TIME_HIGH] = high;
-    decoder->time = time;
     for (size_t i = 0; i < TL_EVENT_COLUMN_COUNT; i++)
         decoder->failed |= decoder->columns[i].failed;
     return decoder->failed ? 0 : count;

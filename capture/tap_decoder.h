@@ -2,6 +2,7 @@
 #pragma once
 #include "capture/catalog.h"
 #include "capture/tap_block.h"
+#include "capture/tap_codes.h"
 
 /* One block being read. Set `catalog` and `zstd`, and leave the rest zero. */
 typedef struct {
@@ -10,6 +11,7 @@ typedef struct {
     tl_buffer scratch[TL_EVENT_COLUMN_COUNT];
     tl_reader columns[TL_EVENT_COLUMN_COUNT];
     int64_t time;
+    tl_guesses guesses;
     uint32_t track;
     tl_buffer opening; /* events that reopen what was open, for a reader who starts here */
     bool failed;

@@ -1,7 +1,7 @@
 #include "capture/tap_encoder.h"
 
-static const tl_column_style column_styles[TL_EVENT_COLUMN_COUNT] = {
-    [TL_COLUMN_TIME_LOW] = TL_COLUMN_NOISY,
+enum {
+    SMALLEST_BUSY_BLOCK = 16 << 10
 };
 
 static uint32_t add_name(tl_name_map *names, uint32_t name)
@@ -27,6 +27,7 @@ static void start_block(tl_event_encoder *self, const tl_event *events, size_t c
         self->last_time = events[first].time;
     self->has_time |= first < count;
     self->first_time = self->last_time;
+    self->guesses = (tl_guesses){0};
 
     tl_buffer *out = &self->opening;
     tl_put_u8(out, self->in_step);
@@ -68,14 +69,28 @@ static void put_arg_value(tl_buffer *values, const tl_event *arg)
         tl_put_bytes(values, arg->text, strlen(arg->text) + 1);
 }
 
+/* For an end, or the begin of a host span. */
+static inline uint8_t *store_span_code(uint8_t *out, uint32_t *guesses, uint32_t *context,
+                                       uint32_t is_begin, uint32_t name)
+{
+    uint32_t code =
+        tl_select(name == guesses[*context], TL_CODE_GUESSED, TL_CODE_FIRST_NAME + name);
+    *context = tl_guesses_learn(guesses, *context, is_begin, name);
+    return tl_store_varint(out, tl_select(is_begin, code, TL_EVENT_END));
+}
+
 static void encode_event(tl_event_encoder *self, tl_name_map *names, const tl_event *event)
 {
     tl_buffer *codes = &self->columns[TL_COLUMN_CODES], *values = &self->columns[TL_COLUMN_VALUES];
     bool has_name = event->type == TL_EVENT_BEGIN || event->type == TL_EVENT_ARG;
     uint32_t name = has_name ? map_name(names, event->name) : 0;
 
-    if (event->type == TL_EVENT_BEGIN && event->kind == TL_KIND_HOST) {
-        tl_put_varint(codes, TL_FIRST_NAME_CODE + (uint64_t)name);
+    if (event->type == TL_EVENT_END ||
+        (event->type == TL_EVENT_BEGIN && event->kind == TL_KIND_HOST)) {
+        uint8_t code[TL_VARINT_MAX];
+        uint8_t *end =
+            store_span_code(code, self->guesses.names, &self->guesses.context, event->type, name);
+        tl_put_bytes(codes, code, (size_t)(end - code));
     } else {
         tl_put_u8(codes, (uint8_t)event->type);
         if (has_name) {
@@ -141,14 +156,14 @@ static void encode_event(tl_event_encoder *self, tl_name_map *names, const tl_ev
 
 /* The hot loop: does what encode_event() does for begins and ends of host spans, with no branch to
  * tell them apart. It stops at any event that needs more, and returns how many it took. */
-static size_t encode_spans(tl_event_encoder *self, const tl_name_map *names, const tl_event *events,
-                           size_t count)
+static __attribute__((noinline)) size_t
+encode_spans(tl_event_encoder *self, const tl_name_map *names, const tl_event *events, size_t count)
 {
     tl_buffer *columns = self->columns;
     uint8_t *code = tl_buffer_room(&columns[TL_COLUMN_CODES], count * TL_VARINT_MAX);
     uint8_t *low = tl_buffer_room(&columns[TL_COLUMN_TIME_LOW], count);
     uint8_t *high = tl_buffer_room(&columns[TL_COLUMN_TIME_HIGH], count * TL_VARINT_MAX);
-    if (!code || !low || !high)
+    if (!code || !low || !high || self->stack.depth >= self->stack.capacity)
         return 0;
 
     const uint32_t *known = (const uint32_t *)names->known->data;
@@ -157,30 +172,33 @@ static size_t encode_spans(tl_event_encoder *self, const tl_name_map *names, con
     const uint64_t capacity = self->stack.capacity;
     uint64_t depth = self->stack.depth;
     int64_t last_time = self->last_time;
+    uint32_t context = self->guesses.context;
     size_t taken = 0;
 
-    for (; taken < count && depth < capacity; taken++) {
-        const tl_event event = events[taken];
-        if (tl_unlikely((event.type > TL_EVENT_BEGIN) | event.kind | (event.name >= n_known) |
-                        (event.time < last_time) | ((depth | event.type) == 0)))
+    for (; taken < count; taken++) {
+        const uint32_t is_begin = events[taken].type;
+        const int64_t time = events[taken].time;
+        if (tl_unlikely((is_begin / 2 | events[taken].kind) || events[taken].name >= n_known))
             break;
-        uint32_t name = known[event.name] - 1;
-        if (tl_unlikely(name == UINT32_MAX))
+        const uint32_t name = known[events[taken].name] - 1;
+        const uint64_t next_depth = depth + 2 * (uint64_t)is_begin - 1;
+        if (tl_unlikely(name == UINT32_MAX || time < last_time || next_depth >= capacity))
             break;
 
-        code = tl_store_varint(code, (TL_FIRST_NAME_CODE + (uint64_t)name) * event.type);
-        uint64_t step = (uint64_t)event.time - (uint64_t)last_time;
-        *low++ = (uint8_t)(step < 0x80 ? step : step | 0x80);
+        code = store_span_code(code, self->guesses.names, &context, is_begin, name);
+        uint64_t step = (uint64_t)time - (uint64_t)last_time;
+        low[taken] = (uint8_t)(step < 0x80 ? step : step | 0x80);
         if (step >= 0x80)
             high = tl_store_varint(high, step >> 7);
 
         /* An end writes just above the top, where it does no harm. */
-        frames[depth].start = last_time = event.time;
+        frames[depth].start = last_time = time;
         frames[depth].name = name;
         frames[depth].kind = TL_KIND_HOST;
-        depth += 2 * (uint64_t)event.type - 1;
+        depth = next_depth;
     }
 
+    self->guesses.context = context;
     columns[TL_COLUMN_CODES].size = (size_t)(code - columns[TL_COLUMN_CODES].data);
     columns[TL_COLUMN_TIME_LOW].size += taken;
     columns[TL_COLUMN_TIME_HIGH].size = (size_t)(high - columns[TL_COLUMN_TIME_HIGH].data);
@@ -221,6 +239,17 @@ static void clear_block(tl_event_encoder *self)
     self->n_events = 0;
 }
 
+/* Where events come fast and a code is a byte, the guesses have taken what repeats. */
+static tl_column_style style_of(const tl_event_encoder *self, tl_event_column column)
+{
+    bool are_codes_plain =
+        self->n_events >= SMALLEST_BUSY_BLOCK &&
+        self->columns[TL_COLUMN_CODES].size - self->n_events < self->n_events / 16;
+    return column == TL_COLUMN_TIME_LOW || (column == TL_COLUMN_CODES && are_codes_plain)
+               ? TL_COLUMN_NOISY
+               : TL_COLUMN_REPEATS;
+}
+
 void tl_event_encoder_finish(tl_event_encoder *encoder, uint32_t track, ZSTD_CCtx *zstd,
                              tl_buffer *out)
 {
@@ -231,7 +260,7 @@ void tl_event_encoder_finish(tl_event_encoder *encoder, uint32_t track, ZSTD_CCt
 
     for (size_t i = 0; i < TL_EVENT_COLUMN_COUNT; i++) {
         const tl_buffer *column = &encoder->columns[i];
-        tl_column_put(out, zstd, column->data, column->size, column_styles[i]);
+        tl_column_put(out, zstd, column->data, column->size, style_of(encoder, i));
         out->failed |= column->failed;
     }
     tl_block_end(out, mark,

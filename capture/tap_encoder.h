@@ -2,6 +2,7 @@
 #pragma once
 #include "capture/catalog.h"
 #include "capture/tap_block.h"
+#include "capture/tap_codes.h"
 #include "common/stack.h"
 
 /* Translates a source's names into the file's, adding them on first use. */
@@ -17,6 +18,7 @@ typedef struct {
     tl_buffer columns[TL_EVENT_COLUMN_COUNT];
     size_t n_events;
     int64_t first_time;
+    tl_guesses guesses;
 
     /* These carry over into the next block. */
     int64_t last_time;

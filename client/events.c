@@ -67,7 +67,7 @@ tapline_async tapline_async_begin_with(tapline_name name, const tapline_arg *arg
 {
     if (!tapline_recording())
         return 0;
-    if (!tl_write(TL_OPENS_SPAN, &(tl_record){TL_TAG_BEGIN | (name & (TL_TAG_BEGIN - 1))})) {
+    if (!tl_write(TL_OPENS_SPAN, &(tl_record){TL_TAG_BEGIN | name})) {
         tapline_end();
         return 0;
     }

@@ -4,8 +4,6 @@
 #include "client/link.h"
 #include "common/futex.h"
 
-#include <string.h>
-
 /* Counted in slices, not read off a clock: a machine that was paused has paused the daemon too. */
 #define WAIT_SLICE (9 * TL_MS)
 enum {
@@ -111,9 +109,8 @@ int tl_pool_take_chunk(tl_ring *ring, tl_patience *patience)
     int index = take_or_wait(ring, patience, take_chunk);
     if (index >= NUDGE_AT_CHUNK + (int)n_live_threads)
         nudge_reader(ring);
-    /* Here and not in the reader: it brings the chunk into this core's cache in one go. */
     if (index >= 0)
-        memset((void *)ring->chunks[index], 0, sizeof ring->chunks[index]);
+        atomic_store_explicit(&ring->chunks[index][0], 0, memory_order_relaxed);
     return index;
 }
 

@@ -11,7 +11,7 @@ typedef struct {
 
 /* Both wait while the reader's heartbeat goes on and the gate stays as it is. */
 tl_ring_slot *tl_pool_take_slot(tl_ring *ring, tl_patience *patience); /* NULL for none */
-int tl_pool_take_chunk(tl_ring *ring, tl_patience *patience);          /* zeroed; -1 for none */
+int tl_pool_take_chunk(tl_ring *ring, tl_patience *patience);          /* empty; -1 for none */
 
 void tl_pool_leave_slot(tl_ring_slot *slot);
 void tl_pool_after_fork_in_child(void);

@@ -58,8 +58,13 @@ TAPLINE_INLINE_ void tapline_end(void);
 
 /* A span from here to the end of the block. `text` is evaluated only while recording. */
 #define TAPLINE_SPAN(text)                                                                         \
-    __attribute__((cleanup(tapline_leave_), unused)) const bool TAPLINE_UNIQUE_(__COUNTER__) =     \
-        tapline_recording() && (tapline_begin(TAPLINE_NAME(text)), true)
+    __attribute__((cleanup(tapline_leave_), unused)) const int TAPLINE_UNIQUE_(__COUNTER__) =      \
+        __extension__({                                                                            \
+            const uint64_t tapline_gate_now_ = tapline_gate_();                                    \
+            if (tapline_gate_now_)                                                                 \
+                tapline_put_(tapline_gate_now_, TAPLINE_TAG_BEGIN_ | TAPLINE_NAME(text));          \
+            0;                                                                                     \
+        })
 
 /* ---- Arguments ---- */
 
@@ -173,38 +178,48 @@ void tapline_put_slowly_v1_(uint32_t tag);
 #define TAPLINE_PASTE_(a, b) a##b
 #define TAPLINE_UNIQUE_(n) TAPLINE_PASTE_(tapline_span_, n)
 enum {
-    TAPLINE_TAG_BITS_ = 24,
+    TAPLINE_TAG_BITS_ = 32,
     TAPLINE_TAG_END_ = 1,
     TAPLINE_TAG_BEGIN_ = 1 << 23
 };
 
-TAPLINE_INLINE_ uint64_t tapline_ticks_(void)
+/* The processor's counter, in the two halves that a record and the cursor's key want. */
+TAPLINE_INLINE_ uint64_t tapline_ticks_(uint64_t *ret_high)
 {
+    uint64_t low;
 #if defined(__x86_64__)
-    return __builtin_ia32_rdtsc();
+    __asm__ volatile("rdtsc" : "=a"(low), "=d"(*ret_high));
 #elif defined(__aarch64__)
-    uint64_t ticks;
-    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
-    return ticks;
+    __asm__ volatile("mrs %0, cntvct_el0" : "=r"(low));
+    *ret_high = low >> 32;
 #else
 #error "tapline runs on x86-64 and aarch64"
 #endif
+    return low;
 }
 
-TAPLINE_INLINE_ void tapline_put_(uint32_t tag)
+/* The daemon was the last to read the lines ahead, so ask for them well before they are needed. */
+TAPLINE_INLINE_ void tapline_prefetch_(const uint64_t *next)
 {
-    const uint64_t gate = __atomic_load_n(&tapline_gate_v1_, __ATOMIC_RELAXED);
-    if (!gate)
-        return;
+#if defined(__x86_64__)
+    __asm__("prefetchw 512(%0)" : : "r"(next));
+#else
+    __builtin_prefetch(next + 64, 1);
+#endif
+}
 
+TAPLINE_INLINE_ void tapline_put_(uint64_t gate, uint32_t tag)
+{
     /* Where the kernel does not trust the counter, `end` stays NULL. */
     uint64_t *const next = tapline_cursor_v1_.next;
     if (__builtin_expect(next < tapline_cursor_v1_.end, 1)) {
-        const uint64_t now = tapline_ticks_();
-        if (__builtin_expect((gate | now >> (64 - TAPLINE_TAG_BITS_)) == tapline_cursor_v1_.key,
-                             1)) {
+        uint64_t high, low = tapline_ticks_(&high);
+        if (__builtin_expect((gate | high) == tapline_cursor_v1_.key, 1)) {
+            if (__builtin_constant_p(tag) && tag == TAPLINE_TAG_END_)
+                tapline_prefetch_(next);
+            __atomic_store_n(next + 1, 0, __ATOMIC_RELAXED); /* the new end of the chain */
             /* Pairs with the acquire in the ring reader's read_spans(). */
-            __atomic_store_n(next, now << TAPLINE_TAG_BITS_ | tag, __ATOMIC_RELEASE);
+            __atomic_store_n(next, low << TAPLINE_TAG_BITS_ | tag, __ATOMIC_RELEASE);
             tapline_cursor_v1_.next = next + 1;
             return;
         }
@@ -212,25 +227,34 @@ TAPLINE_INLINE_ void tapline_put_(uint32_t tag)
     tapline_put_slowly_v1_(tag);
 }
 
+TAPLINE_INLINE_ uint64_t tapline_gate_(void)
+{
+    return __atomic_load_n(&tapline_gate_v1_, __ATOMIC_RELAXED);
+}
+
 TAPLINE_INLINE_ bool tapline_recording(void)
 {
-    return __atomic_load_n(&tapline_gate_v1_, __ATOMIC_RELAXED) != 0;
+    return tapline_gate_() != 0;
 }
 
 TAPLINE_INLINE_ void tapline_begin(tapline_name name)
 {
-    tapline_put_(TAPLINE_TAG_BEGIN_ | (name & (TAPLINE_TAG_BEGIN_ - 1)));
+    const uint64_t gate = tapline_gate_();
+    if (gate)
+        tapline_put_(gate, TAPLINE_TAG_BEGIN_ | name);
 }
 
 TAPLINE_INLINE_ void tapline_end(void)
 {
-    tapline_put_(TAPLINE_TAG_END_);
+    const uint64_t gate = tapline_gate_();
+    if (gate)
+        tapline_put_(gate, TAPLINE_TAG_END_);
 }
 
-TAPLINE_INLINE_ void tapline_leave_(const bool *began)
+TAPLINE_INLINE_ void tapline_leave_(const int *unused)
 {
-    if (*began)
-        tapline_end();
+    (void)unused;
+    tapline_end();
 }
 
 TAPLINE_INLINE_ tapline_name tapline_cached_(tapline_name *cache, const char *text)

@@ -107,8 +107,12 @@ static void put_record(uint64_t now, const tl_record *record)
 
     for (size_t i = 0; i < record->n_words; i++)
         first[1 + i] = record->words[i];
-    if (record->text.data) /* the chunk's zeros end it */
+    if (record->text.data) {
+        first[count] = 0;
         memcpy(first + 1 + record->n_words, record->text.data, record->text.size);
+    }
+    if (record->tag != TL_RECORD_LINK)
+        __atomic_store_n(first + 1 + count, 0, __ATOMIC_RELAXED);
 
     /* Pairs with the acquire in the ring reader's read_spans(). */
     __atomic_store_n(first, now << TL_TAG_BITS | count << TL_TAG_TYPE_BITS | record->tag,

@@ -15,6 +15,7 @@
 
 #define SHORTEST_BASELINE (200 * TL_US)
 #define TOLERATED_ERROR 100
+#define OLDEST_ANCHOR (3600 * TL_SECOND)
 #define JUMP (10 * TL_MS)
 
 typedef struct {
@@ -68,6 +69,7 @@ void tl_timebase_init(tl_timebase *base, tl_clock clock)
     *base = (tl_timebase){.clock = clock};
     if (clock == TL_CLOCK_RAW) {
         base->slope = INT64_C(1) << TL_SLOPE_BITS;
+        tl_timebase_update(base);
         return;
     }
     reading now = read_both_clocks();
@@ -77,15 +79,18 @@ void tl_timebase_init(tl_timebase *base, tl_clock clock)
 
 void tl_timebase_update(tl_timebase *base)
 {
-    if (base->clock == TL_CLOCK_RAW)
+    if (base->clock == TL_CLOCK_RAW) {
+        base->anchor_ns = tl_now();
+        base->anchor_ticks = (uint64_t)base->anchor_ns;
         return;
+    }
 
     reading now = read_both_clocks();
     while (base->slope == 0 && now.ns - base->origin_ns < SHORTEST_BASELINE)
         now = read_both_clocks();
 
     int64_t error = llabs(tl_timebase_ns(base, now.ticks) - now.ns);
-    if (error <= TOLERATED_ERROR + now.uncertainty)
+    if (error <= TOLERATED_ERROR + now.uncertainty && now.ns - base->anchor_ns < OLDEST_ANCHOR)
         return;
 
     /* A suspend or a migration moves one clock without the other, and says nothing of the rate. */

@@ -42,11 +42,11 @@ typedef struct {
     tl_clock clock;
     uint64_t origin_ticks, anchor_ticks;
     int64_t origin_ns, anchor_ns;
-    int64_t slope; /* nanoseconds a tick, with 40 bits of fraction */
+    int64_t slope; /* nanoseconds a tick, with TL_SLOPE_BITS of fraction */
 } tl_timebase;
 
 enum {
-    TL_SLOPE_BITS = 40
+    TL_SLOPE_BITS = 54
 };
 
 void tl_timebase_init(tl_timebase *base, tl_clock clock);
@@ -54,9 +54,10 @@ void tl_timebase_init(tl_timebase *base, tl_clock clock);
 /* Refits the line if it has strayed. Call it before converting ticks that are new. */
 void tl_timebase_update(tl_timebase *base);
 
+/* Good for weeks either way. Shifting first leaves the result in the product's upper word. */
 static inline int64_t tl_timebase_duration(const tl_timebase *base, uint64_t ticks)
 {
-    return (int64_t)((__int128)(int64_t)ticks * base->slope >> TL_SLOPE_BITS);
+    return (int64_t)((__int128)(int64_t)(ticks << (64 - TL_SLOPE_BITS)) * base->slope >> 64);
 }
 
 static inline int64_t tl_timebase_ns(const tl_timebase *base, uint64_t ticks)

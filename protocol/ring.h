@@ -1,7 +1,7 @@
 /* The memory that an agent shares with its reader. docs/protocol.md is the authority on it.
  *
- * Each thread writes 64-bit records into a chain of chunks from one pool. A chunk is zeroed before
- * it joins a chain and no record starts with a zero word, so storing a record also publishes it:
+ * Each thread writes 64-bit records into a chain of chunks from one pool. A zero word ends the
+ * chain. A writer stores the next zero, then its record over the last, and that publishes it:
  * whatever a thread has written is readable, even after the process is killed. Names and other
  * declarations go to an append-only log, before any record that refers to them. */
 #pragma once
@@ -27,20 +27,21 @@ enum {
     TL_CACHE_LINE = 64,
 };
 
-/* A record's first word holds the low 40 bits of the clock above a 24-bit tag. A tag with
- * TL_TAG_BEGIN is a name; any other is a tl_record_type below the number of words that follow. */
+/* A record's first word holds the low half of the clock above a tag, of which 24 bits count. A tag
+ * with TL_TAG_BEGIN is a name; any other is a tl_record_type below the number of words that follow.
+ */
 enum {
-    TL_TAG_BITS = 24,
-    TL_TAG_MASK = (1 << TL_TAG_BITS) - 1,
-    TL_TAG_BEGIN = 1 << (TL_TAG_BITS - 1),
+    TL_TAG_BITS = 32,
+    TL_TAG_MASK = (1 << 24) - 1,
+    TL_TAG_BEGIN = 1 << 23,
     TL_TAG_TYPE_BITS = 8,
     TL_RECORD_TIME_BITS = 64 - TL_TAG_BITS,
 };
 
 typedef enum {
     TL_RECORD_END = 1,
-    TL_RECORD_LINK,       /* the next chunk's index; a chunk keeps room for this */
-    TL_RECORD_CLOCK,      /* the whole clock; starts each chunk, and follows each wrap of 40 bits */
+    TL_RECORD_LINK,  /* the next chunk's index; a chunk keeps room for this */
+    TL_RECORD_CLOCK, /* the whole clock; starts each chunk, and follows each wrap of its low half */
     TL_RECORD_THREAD,     /* tid, text */
     TL_RECORD_CUT,        /* the timeline was off since the last record */
     TL_RECORD_GAP,        /* the slot's lost and lost_ends; spans begun in the gap and still open */

@@ -267,15 +267,15 @@ static uint64_t read_spans(tl_ring_reader *reader, position *at)
         /* Pairs with the release in tapline_put_(), and in the agent's put_record(). */
         uint64_t word = atomic_load_explicit(&words[count], memory_order_acquire);
         uint32_t tag = word & TL_TAG_MASK;
-        if (tl_unlikely((tag < TL_TAG_BEGIN) & (tag != TL_RECORD_END))) {
+        if (tl_unlikely((tag ^ TL_RECORD_END) - 1 < TL_TAG_BEGIN - 1)) { /* neither, in one test */
             stopper = word;
             break;
         }
-        events[count] = (tl_event){
-            .time = tl_timebase_ns(&timebase, clock_high | word >> TL_TAG_BITS),
-            .name = tag >= TL_TAG_BEGIN ? tag - TL_TAG_BEGIN : 0,
-            .type = (uint16_t)(tag / TL_TAG_BEGIN),
-        };
+        uint32_t is_begin = tag / TL_TAG_BEGIN;
+        events[count].time = tl_timebase_ns(&timebase, clock_high | word >> TL_TAG_BITS);
+        events[count].name = (tag - TL_TAG_BEGIN) & -is_begin;
+        events[count].type = (uint16_t)is_begin;
+        events[count].kind = TL_KIND_HOST;
     }
     reader->n_events += count;
     at->word += (uint32_t)count;
