@@ -51,6 +51,7 @@ subdir('cli')
 taplined = executable('taplined', 'daemon/main.c', dependencies: daemon, install: true)
 tapline_cli = executable('tapline', 'cli/main.c', dependencies: cli, install: true)
 
+subdir('systemd')
 subdir('examples')
 subdir('bench')
 subdir('tests')
