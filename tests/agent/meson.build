@@ -1,1 +1,3 @@
-test_sources += files()
+executable('puppet', 'puppet.c', 'puppet_stunts.c', include_directories: root, dependencies: tapline)
+
+test_sources += files('puppeteer.c')
