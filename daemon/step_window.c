@@ -3,10 +3,11 @@
 typedef struct {
     bool in_step;   /* as batches are added */
     bool is_inside; /* as they are passed on: events without a time follow the last with one */
+    bool has_passed_step_begin;
 } track_state;
 
 struct step_window {
-    uint64_t n_steps;
+    uint64_t n_steps, n_left_to_pass;
     int64_t *start, end;
     tl_tap_input *to;
     GArray *tracks;
@@ -35,6 +36,7 @@ step_window *step_window_new(uint64_t n_steps, int64_t *shared_start, tl_tap_inp
 {
     step_window *self = g_new(step_window, 1);
     *self = (step_window){n_steps,
+                          n_steps,
                           shared_start,
                           INT64_MAX,
                           to,
@@ -76,6 +78,20 @@ static bool is_inside(const step_window *self, int64_t time)
     return time >= *self->start && time <= self->end;
 }
 
+/* Time alone would let a step too many finish: in a tie, or when an end is learned late. */
+static bool is_surplus_end(step_window *self, track_state *track, const tl_event *event)
+{
+    track->has_passed_step_begin |= event->type == TL_EVENT_STEP_BEGIN;
+    if (event->type != TL_EVENT_STEP_END || !track->has_passed_step_begin)
+        return false;
+    if (self->n_left_to_pass == 0)
+        return true;
+
+    track->has_passed_step_begin = false;
+    self->n_left_to_pass--;
+    return false;
+}
+
 static void pass_on(step_window *self, const tl_batch *batch)
 {
     track_state *track = &g_array_index(self->tracks, track_state, batch->track);
@@ -86,7 +102,7 @@ static void pass_on(step_window *self, const tl_batch *batch)
     for (size_t i = 0; i < batch->n_events; i++) {
         if (tl_event_has_time(&batch->events[i]))
             track->is_inside = is_inside(self, batch->events[i].time);
-        if (track->is_inside)
+        if (track->is_inside && !is_surplus_end(self, track, &batch->events[i]))
             events[kept.n_events++] = batch->events[i];
     }
     for (size_t i = 0; i < batch->n_samples; i++)
