@@ -2,10 +2,12 @@
 #include "cli/message.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const command *const commands[] = {
     &run_command, &ps_command, &record_command, &timeline_command, &counters_command, &ls_command,
@@ -56,8 +58,17 @@ static int dispatch(int argc, char **argv)
     return EXIT_USAGE;
 }
 
+/* Otherwise a capture could be opened as standard error, and have messages written into it. */
+static void hold_closed_streams(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDONLY | O_CLOEXEC);
+}
+
 int main(int argc, char **argv)
 {
+    hold_closed_streams();
     setlocale(LC_CTYPE, ""); /* not the rest: numbers look the same everywhere */
     int status = dispatch(argc, argv);
 

@@ -1,6 +1,7 @@
 #include "cli/options.h"
 
 #include "capture/error.h"
+#include "capture/help.h"
 #include "cli/message.h"
 #include "cli/units.h"
 #include "common/clock.h"
@@ -121,6 +122,7 @@ static GOptionContext *new_context(const command *of, option_sets sets, const GO
     GOptionContext *context = g_option_context_new(of->arguments);
 
     g_set_prgname(program);
+    g_set_print_handler(tl_print_help);
     g_option_context_set_summary(context, summary);
     g_option_context_set_description(context, examples);
     g_option_context_set_strict_posix(context, (sets & WITH_COMMAND) != 0);
@@ -152,6 +154,8 @@ options *parse_options(const command *of, int argc, char **argv, option_sets set
                             of->name);
         on_target("--all", NULL, NULL, NULL);
     }
+    if (parsed.json && g_strcmp0(parsed.output, "-") == 0)
+        exit_with_usage(of, "-o - and --json cannot share standard output");
     if (!parsed.start.counters)
         parsed.start.counters = "*";
 

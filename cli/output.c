@@ -63,10 +63,6 @@ bool output_open(output *self, const options *given, const char *fallback, outpu
     *self = (output){expand(given->output ? given->output : fallback, subject)};
 
     bool is_stdout = strcmp(self->path, "-") == 0;
-    if (is_stdout && given->json) {
-        fail("cannot write both the file and JSON to standard output", NULL, NULL);
-        return false;
-    }
     int fd = is_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0) : open_path(self, given->force);
     self->file = fd >= 0 ? fdopen(fd, "wb") : NULL;
     self->has_begun = is_stdout;

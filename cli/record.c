@@ -65,7 +65,8 @@ static int record(int argc, char **argv)
     signal(SIGXFSZ, SIG_IGN);
     if (!open_file(&recording.file, given))
         return EXIT_FAILURE;
-    int signals = catch_signals((int[]){SIGINT, SIGTERM, SIGHUP, 0});
+    bool is_under_nohup = signal(SIGHUP, SIG_IGN) == SIG_IGN;
+    int signals = catch_signals((int[]){SIGINT, SIGTERM, is_under_nohup ? 0 : SIGHUP, 0});
     if (!stream_start(&recording, given))
         return EXIT_FAILURE;
 

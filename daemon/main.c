@@ -1,4 +1,5 @@
 /* taplined: its options, its start and its end. */
+#include "capture/help.h"
 #include "daemon/agents.h"
 #include "daemon/caller.h"
 #include "daemon/listeners.h"
@@ -54,6 +55,7 @@ static void go_on_stopping(void *unused)
         return;
     }
 
+    listeners_close(); /* again, since a last request may have asked for Arm NN's */
     callers_close_all();
     agents_close_all();
     g_clear_pointer(&stop_timer, timer_free);
@@ -120,6 +122,7 @@ static void prepare_process(void)
 static bool parse_options(int argc, char **argv, GError **error)
 {
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
+    g_set_print_handler(tl_print_help);
     g_option_context_set_summary(
         context, "Collects events from programs that use libtapline or Arm NN, and stores them.\n"
                  "tapline starts one when none is running, so most people need not.");
