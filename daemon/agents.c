@@ -6,6 +6,7 @@
 #include "protocol/server_state.h"
 
 #include <errno.h>
+#include <glib-unix.h>
 #include <unistd.h>
 
 enum {
@@ -20,7 +21,7 @@ typedef struct {
     tl_framer framer;
     tl_server_state state;
     commands *commands;
-    bool is_acknowledged;
+    bool is_acknowledged, is_arm_nn;
 
     int memory_fd;    /* from when it arrives until it is mapped */
     GBytes *metadata; /* while waiting for the memory */
@@ -140,6 +141,7 @@ static void take_packet(agent *self, tl_packet packet)
     if (problem) {
         reject(self, problem);
     } else if (!tl_metadata_offers_extension(&metadata)) {
+        self->is_arm_nn = is_from_arm_nn(&metadata);
         advance(self, TL_SERVER_ON_METADATA, packet);
     } else {
         advance(self, TL_SERVER_ON_EXTENDED_METADATA, packet);
@@ -219,8 +221,27 @@ size_t agents_count(void)
     return agents.length;
 }
 
+static void leave_terminal(void *unused)
+{
+    (void)unused;
+    setsid();
+}
+
+/* Arm NN 20.08 aborts when its server hangs up, so cat holds the socket for as long as it lives. */
+static void leave_to_cat(const agent *self)
+{
+    g_autoptr(GError) error = NULL;
+    if (!g_unix_set_fd_nonblocking(self->fd, false, &error) ||
+        !g_spawn_async_with_fds(NULL, (char *[]){"cat", NULL}, NULL,
+                                G_SPAWN_SEARCH_PATH | G_SPAWN_STDOUT_TO_DEV_NULL |
+                                    G_SPAWN_STDERR_TO_DEV_NULL,
+                                leave_terminal, NULL, NULL, self->fd, -1, -1, &error))
+        log_line("hanging up on process %d: %s", self->peer.pid, error->message);
+}
+
 void agents_close_all(void)
 {
-    while (agents.head)
-        close_agent(agents.head->data);
+    for (agent *each; (each = g_queue_peek_head(&agents)); close_agent(each))
+        if (each->is_arm_nn)
+            leave_to_cat(each);
 }

@@ -83,7 +83,7 @@ void commands_set(commands *self, bool timeline, uint32_t period_us, const GArra
     self->timeline = timeline;
     g_array_set_size(self->uids, 0);
     if (uids)
-        g_array_append_vals(self->uids, uids->data, MIN(uids->len, MAX_SELECTED_COUNTERS));
+        g_array_append_vals(self->uids, uids->data, uids->len);
     self->period_us = self->uids->len > 0 ? period_us : 0;
     tell(self);
 }

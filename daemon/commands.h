@@ -19,7 +19,7 @@ void commands_free(commands *self);
 
 void commands_acknowledge(commands *self, bool big_endian, uint32_t features);
 
-/* `uids` holds uint16_t in order, and may be NULL. */
+/* `uids` holds up to MAX_SELECTED_COUNTERS uint16_t in order, and may be NULL. */
 void commands_set(commands *self, bool timeline, uint32_t period_us, const GArray *uids);
 
 /* Whether the client has been asked for this counter. */

@@ -30,7 +30,7 @@ pipe_source *pipe_source_new(const tl_metadata *metadata, feed to)
     pipe_source *self = g_new(pipe_source, 1);
     *self = (pipe_source){
         .to = to,
-        .is_arm_nn = tl_text_equal(metadata->info, tl_text_of("ArmNN")),
+        .is_arm_nn = is_from_arm_nn(metadata),
         .spans = graph_spans_new(to),
         .thread_id_size = TL_THREAD_ID_SIZE,
         .counters = g_array_new(false, true, sizeof(uint32_t)),

@@ -21,3 +21,8 @@ const GArray *pipe_source_counters(const pipe_source *self);
 /* Arm NN's first sample of a counter holds all that it has counted since it was last asked. After
  * this, the next sample of `uid` only sets the baseline, and counts as 0. */
 void pipe_source_skip_backlog(pipe_source *self, uint16_t uid);
+
+static inline bool is_from_arm_nn(const tl_metadata *metadata)
+{
+    return tl_text_equal(metadata->info, tl_text_of("ArmNN"));
+}

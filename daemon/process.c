@@ -61,8 +61,14 @@ static bool is_counter_wanted(const process *self, uint32_t counter)
     return false;
 }
 
-/* Of a plain PIPE client. With `from_now`, what newly chosen counters counted before is left out.
- */
+static void add_note(process *self, const char *text)
+{
+    tl_note note = TL__NOTE__INIT;
+    note.text = (char *)text;
+    tl_catalog_add(self->catalog->notes, &note);
+}
+
+/* Of a plain client. With `from_now`, what newly chosen counters counted before is left out. */
 static GArray *wanted_uids(process *self, bool from_now)
 {
     const GArray *counters = pipe_source_counters(self->pipe);
@@ -73,6 +79,13 @@ static GArray *wanted_uids(process *self, bool from_now)
         uint32_t known = g_array_index(counters, uint32_t, i);
         if (!known || !is_counter_wanted(self, known - 1))
             continue;
+        if (uids->len == MAX_SELECTED_COUNTERS) {
+            if (!self->has_too_many_counters)
+                add_note(self, "it has more counters than can be sampled at once; choose some "
+                               "with --counters");
+            self->has_too_many_counters = true;
+            break;
+        }
         g_array_append_val(uids, uid);
         if (from_now && !commands_is_selected(self->commands, uid))
             pipe_source_skip_backlog(self->pipe, uid);
@@ -246,9 +259,7 @@ void process_reject(process *self, tl_problem problem)
              problem);
 
     g_autofree char *text = g_strconcat("the daemon stopped decoding it: ", problem, NULL);
-    tl_note note = TL__NOTE__INIT;
-    note.text = text;
-    tl_catalog_add(self->catalog->notes, &note);
+    add_note(self, text);
 
     end_all_subscriptions(self);
     instruct(self, true);

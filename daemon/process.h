@@ -37,7 +37,7 @@ struct process {
     commands *commands;
     GPtrArray *subscriptions;
     timer *timer;
-    bool is_new;
+    bool is_new, has_too_many_counters;
 };
 
 /* Borrows `memory_fd`, which is -1 for plain PIPE, and `orders`. */

@@ -140,6 +140,30 @@ static bool is_claimed(const recording *self, const process *candidate)
            g_hash_table_contains(self->identities, GSIZE_TO_POINTER(preamble->parent_identity));
 }
 
+static bool has_member(const recording *self, const process *candidate)
+{
+    for (guint i = 0; i < self->members->len; i++) {
+        const subscription *subscriber = &member_at(self, i)->subscription;
+        if (subscriber->process == candidate && !subscriber->is_leaving)
+            return true;
+    }
+    return false;
+}
+
+bool recording_take_in(recording *self, const GPtrArray *processes)
+{
+    guint n_before = self->members->len;
+    for (guint i = 0; i < processes->len; i++)
+        if (!has_member(self, processes->pdata[i]))
+            join(self, processes->pdata[i]);
+
+    bool has_grown = self->members->len > n_before;
+    if (has_grown)
+        self->status.state = RECORDING_STARTING;
+    review_soon(self);
+    return has_grown;
+}
+
 static void offer_to_recordings(process *arrived)
 {
     for (guint i = 0; i < recordings->len; i++) {
@@ -199,7 +223,7 @@ bool recording_release(recording *self, const Ctl__Target *target, const identit
         }
     }
 
-    has_released |= target->by_case == CTL__TARGET__BY_ALL;
+    has_released |= target_covers(target, self->status.request->target);
     if (has_released && !has_kept)
         recording_stop(self, "timeline off");
     return has_released;
@@ -211,6 +235,11 @@ static void finish(recording *self)
     g_autoptr(GError) error = NULL;
     tl_ending ending = TL__ENDING__INIT;
 
+    if (self->status.request->steps > 0 && self->first_step == INT64_MAX) {
+        g_autofree char *reason =
+            g_strconcat(capture->reason, "; no step began, so nothing was kept", NULL);
+        set_reason(self, reason);
+    }
     ending.end_time = tl_now();
     ending.reason = capture->reason;
     capture->lost_events = tl_tap_writer_lost_events(self->writer);
@@ -342,9 +371,7 @@ recording *recording_start(const Ctl__Start *request, const identity *owner, con
     self->writer = start_file(self);
 
     g_ptr_array_add(recordings, self);
-    for (guint i = 0; i < first->len; i++)
-        join(self, first->pdata[i]);
-    review_soon(self);
+    recording_take_in(self, first);
     return self;
 }
 

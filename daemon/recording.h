@@ -36,8 +36,10 @@ recording *recording_start(const Ctl__Start *request, const identity *owner, con
                            GError **error);
 void recording_stop(recording *self, const char *reason);
 
-/* Lets go of the processes that match. Returns whether there were any, and stops if they were all.
- */
+/* Adds those that are not in it, and is starting again until they are on. False if all were. */
+bool recording_take_in(recording *self, const GPtrArray *processes);
+
+/* Lets go of the processes that match, and stops if none is left. False if it is not concerned. */
 bool recording_release(recording *self, const Ctl__Target *target, const identity *caller);
 
 const recording_status *recording_get_status(const recording *self);

@@ -57,26 +57,34 @@ static void finish_with(session *self, const GPtrArray *processes, const GPtrArr
 static void fail_to_match(session *self, const Ctl__Target *target)
 {
     Ctl__Failure *why = target_explain_miss(target, caller_identity(self->caller));
-    caller_fail(self->caller, why->what, why->because, why->cure);
+    bool is_switching_off = self->request->what_case == CTL__REQUEST__WHAT_TIMELINE_OFF;
+    caller_fail(self->caller, why->what, why->because,
+                is_switching_off ? "tapline ls, since a capture ends with its target" : why->cure);
     tl_message_free(why);
+}
+
+static GPtrArray *describe_matches(session *self, const Ctl__Target *target, bool with_counters)
+{
+    g_autoptr(GPtrArray) found = target_find(target, caller_identity(self->caller));
+    GPtrArray *described = g_ptr_array_new_with_free_func(tl_message_free);
+    for (guint i = 0; i < found->len; i++)
+        g_ptr_array_add(described, describe_process(found->pdata[i], with_counters));
+    return described;
 }
 
 static void list_processes(session *self, const Ctl__Target *target, bool with_counters)
 {
-    g_autoptr(GPtrArray) found = target_find(target, caller_identity(self->caller));
-    g_autoptr(GPtrArray) described = g_ptr_array_new_with_free_func(tl_message_free);
-    for (guint i = 0; i < found->len; i++)
-        g_ptr_array_add(described, describe_process(found->pdata[i], with_counters));
-
-    if (found->len > 0 || target_is_open_ended(target))
+    g_autoptr(GPtrArray) described = describe_matches(self, target, with_counters);
+    if (described->len > 0 || target_is_open_ended(target))
         finish_with(self, described, NULL);
     else
         fail_to_match(self, target);
 }
 
-static Ctl__Reply status_reply(const recording_status *status, Ctl__Capture **capture)
+static Ctl__Reply status_reply(const recording_status *status, const GPtrArray *processes,
+                               Ctl__Capture **capture)
 {
-    Ctl__Reply reply = reply_with(status->processes, NULL);
+    Ctl__Reply reply = reply_with(processes, NULL);
     *capture = (Ctl__Capture *)&status->capture;
     reply.captures = capture;
     reply.n_captures = 1;
@@ -90,8 +98,10 @@ static void on_toggled_on(void *context, const recording_status *status)
     if (status->state == RECORDING_STARTING)
         return;
 
+    /* Not the recording's own list, which has those that have left, too. */
+    g_autoptr(GPtrArray) processes = describe_matches(self, status->request->target, false);
     Ctl__Capture *capture;
-    Ctl__Reply reply = status_reply(status, &capture);
+    Ctl__Reply reply = status_reply(status, processes, &capture);
     reply.started = self->has_started;
     caller_finish(self->caller, &reply);
     recordings_forget_observer(self);
@@ -101,7 +111,7 @@ static void on_streaming(void *context, const recording_status *status)
 {
     session *self = context;
     Ctl__Capture *capture;
-    Ctl__Reply reply = status_reply(status, &capture);
+    Ctl__Reply reply = status_reply(status, status->processes, &capture);
 
     if (status->state != RECORDING_STARTING && !self->has_started) {
         reply.started = self->has_started = true;
@@ -121,8 +131,9 @@ static recording *find_same_toggle(const Ctl__Start *request, const identity *ow
 {
     g_autoptr(GBytes) wanted = tl_message_pack(request);
     const GPtrArray *all = recordings_all();
+    bool has_limit = request->duration_ns > 0 || request->steps > 0;
 
-    for (guint i = 0; request->in_store && request->duration_ns == 0 && i < all->len; i++) {
+    for (guint i = 0; request->in_store && !has_limit && i < all->len; i++) {
         const recording_status *status = recording_get_status(all->pdata[i]);
         g_autoptr(GBytes) running = tl_message_pack(status->request);
         if (status->state <= RECORDING_RUNNING && status->owner.uid == owner->uid &&
@@ -167,7 +178,7 @@ static void start(session *self, const Ctl__Start *request)
         caller_fail(self->caller, "cannot record", error->message,
                     "give the daemon a folder that it can write to, in TAPLINE_DATA_DIR");
     } else if (request->in_store) {
-        self->has_started = !same;
+        self->has_started = !same || recording_take_in(same, found);
         recording_observe(started, on_toggled_on, self);
     } else {
         self->recording = started;
@@ -306,7 +317,11 @@ static void take_further_request(session *self, const Ctl__Request *request)
     recordings_forget_observer(self);
     if (self->recording)
         recording_stop(g_steal_pointer(&self->recording), "the caller broke the protocol");
-    caller_fail(self->caller, "stopped", "nothing was being recorded yet", "");
+    if (request->what_case == CTL__REQUEST__WHAT_STOP)
+        caller_fail(self->caller, "stopped", "nothing was being recorded yet", "");
+    else
+        caller_fail(self->caller, "the daemon refuses the request",
+                    "a connection carries one request", "");
 }
 
 static void on_request(caller *from, const Ctl__Request *request, void **state)

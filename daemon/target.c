@@ -71,6 +71,12 @@ GPtrArray *target_find(const Ctl__Target *target, const identity *caller)
     return found;
 }
 
+bool target_covers(const Ctl__Target *target, const Ctl__Target *other)
+{
+    g_autoptr(GBytes) packed = tl_message_pack(target), other_packed = tl_message_pack(other);
+    return target->by_case == CTL__TARGET__BY_ALL || g_bytes_equal(packed, other_packed);
+}
+
 bool target_is_open_ended(const Ctl__Target *target)
 {
     return target->by_case == CTL__TARGET__BY_ALL || target->by_case == CTL__TARGET__BY_LAUNCHED;

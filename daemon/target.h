@@ -17,3 +17,6 @@ bool target_lives_on(const Ctl__Target *target);
 
 /* Says why it matches nothing. The caller frees the result with tl_message_free(). */
 Ctl__Failure *target_explain_miss(const Ctl__Target *target, const identity *caller);
+
+/* Whether `target` matches all that `other` ever could. */
+bool target_covers(const Ctl__Target *target, const Ctl__Target *other);
