@@ -13,6 +13,7 @@ support = declare_dependency(
   link_with: static_library(
     'support',
     'support/child.c',
+    'support/recorder.c',
     'support/sandbox.c',
     c_args: support_args,
     dependencies: support_dependencies,
