@@ -31,8 +31,9 @@ void sandbox_enter(void)
 static void forget_daemon(void)
 {
     if (daemon_process && daemon_process->pid > 0) {
-        kill(daemon_process->pid, SIGTERM);
+        /* In this order: at exit, a late SIGCONT would leave the leak checker waiting for ever. */
         kill(daemon_process->pid, SIGCONT);
+        kill(daemon_process->pid, SIGTERM);
         g_autoptr(outcome) end = child_finish(daemon_process);
         /* Criterion ignores a failed assertion in a teardown, but not a crash. */
         if (end->status != 0)
