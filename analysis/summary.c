@@ -1,24 +1,32 @@
 #include "analysis/summary.h"
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 typedef struct {
     const tl_catalog *catalog;
     tl_summary *summary;
     GPtrArray *ops_by_name[TL_KIND_COUNT];
 } summariser;
 
-static tl_op_stats *op_of(summariser *self, const tl_span *span)
+static tl_op_stats *new_op(summariser *self, tl_span_kind kind, uint32_t name)
 {
-    GPtrArray *by_name = self->ops_by_name[span->kind];
-    if (tl_likely(span->name < by_name->len && by_name->pdata[span->name]))
-        return by_name->pdata[span->name];
-
     tl_op_stats *op = g_new(tl_op_stats, 1);
-    *op = (tl_op_stats){span->name, span->kind};
-    g_ptr_array_set_size(by_name, (int)self->catalog->names->len);
+    *op = (tl_op_stats){name, kind};
+    g_ptr_array_set_size(self->ops_by_name[kind], (int)self->catalog->names->len);
     g_ptr_array_add(self->summary->ops, op);
-    return by_name->pdata[span->name] = op;
+    return self->ops_by_name[kind]->pdata[name] = op;
+}
+
+static inline tl_op_stats *op_of(summariser *self, tl_span_kind kind, uint32_t name)
+{
+    const GPtrArray *by_name = self->ops_by_name[kind];
+    return tl_likely(name < by_name->len && by_name->pdata[name]) ? by_name->pdata[name]
+                                                                  : new_op(self, kind, name);
+}
+
+static inline void add_time(tl_op_stats *op, int64_t duration, int64_t self_time)
+{
+    op->total = tl_wrapping_add(op->total, duration);
+    op->self = tl_wrapping_add(op->self, self_time);
+    tl_histogram_add(&op->durations, duration);
 }
 
 static void add_work(const summariser *self, tl_op_stats *op, const tl_event *arg)
@@ -27,9 +35,9 @@ static void add_work(const summariser *self, tl_op_stats *op, const tl_event *ar
         return;
 
     const char *key = tl_catalog_name(self->catalog, arg->name);
-    if (strcmp(key, "flops") == 0)
+    if (strcmp(key, TL_ARG_FLOPS) == 0)
         op->flops += arg->bits;
-    else if (strcmp(key, "bytes") == 0)
+    else if (strcmp(key, TL_ARG_BYTES) == 0)
         op->bytes += arg->bits;
 }
 
@@ -43,13 +51,16 @@ static void add_span(void *context, const tl_span *span)
         return;
     }
 
-    tl_op_stats *op = op_of(self, span);
-    int64_t duration = tl_wrapping_subtract(span->end, span->start);
-    op->total = tl_wrapping_add(op->total, duration);
-    op->self = tl_wrapping_add(op->self, span->self);
-    tl_histogram_add(&op->durations, duration);
+    tl_op_stats *op = op_of(self, span->kind, span->name);
+    add_time(op, tl_span_duration(span), span->self);
     for (uint32_t i = 0; i < span->n_args; i++)
         add_work(self, op, &span->args[i]);
+}
+
+static void add_plain_spans(void *context, const tl_plain_span *spans, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        add_time(op_of(context, TL_KIND_HOST, spans[i].name), spans[i].duration, spans[i].self);
 }
 
 static void add_step(void *context, const tl_step *step)
@@ -90,20 +101,20 @@ static void add_sample(void *context, const tl_sample *sample)
 static int compare_ops(const void *left, const void *right)
 {
     const tl_op_stats *a = *(tl_op_stats *const *)left, *b = *(tl_op_stats *const *)right;
-    return a->self != b->self ? ORDER(b->self, a->self) : ORDER(a->name, b->name);
+    return a->self != b->self ? TL_ORDER(b->self, a->self) : TL_ORDER(a->name, b->name);
 }
 
 static int compare_steps(const void *left, const void *right)
 {
-    return ORDER(((const tl_step *)left)->start, ((const tl_step *)right)->start);
+    return TL_ORDER(((const tl_step *)left)->start, ((const tl_step *)right)->start);
 }
 
 static int compare_open_spans(const void *left, const void *right)
 {
     const tl_open_span *a = left, *b = right;
     if (a->track != b->track)
-        return ORDER(a->track, b->track);
-    return a->start != b->start ? ORDER(a->start, b->start) : ORDER(a->depth, b->depth);
+        return TL_ORDER(a->track, b->track);
+    return a->start != b->start ? TL_ORDER(a->start, b->start) : TL_ORDER(a->depth, b->depth);
 }
 
 static void free_op(void *pointer)
@@ -126,7 +137,8 @@ tl_summary *tl_summarise(tl_source *source)
     for (size_t kind = 0; kind < TL_KIND_COUNT; kind++)
         self.ops_by_name[kind] = g_ptr_array_new();
     summary->totals =
-        tl_walk(source, &(tl_visitor){add_span, add_step, add_sample, .context = &self});
+        tl_walk(source, &(tl_visitor){add_span, add_step, add_sample,
+                                      .plain_spans = add_plain_spans, .context = &self});
     for (size_t kind = 0; kind < TL_KIND_COUNT; kind++)
         g_ptr_array_unref(self.ops_by_name[kind]);
 

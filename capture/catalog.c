@@ -10,7 +10,9 @@ tl_catalog *tl_catalog_new(void)
         .counters = g_ptr_array_new_with_free_func(tl_message_free),
         .facts = g_ptr_array_new_with_free_func(tl_message_free),
         .notes = g_ptr_array_new_with_free_func(tl_message_free),
+        .devices = g_ptr_array_new_with_free_func(tl_message_free),
         .texts = g_string_chunk_new(4096),
+        .key = g_string_new(NULL),
         .interned = g_hash_table_new(g_str_hash, g_str_equal),
     };
     tl_catalog_intern(catalog, tl_text_of(""));
@@ -19,11 +21,12 @@ tl_catalog *tl_catalog_new(void)
 
 void tl_catalog_free(tl_catalog *catalog)
 {
-    GPtrArray *lists[] = {catalog->names,    catalog->processes, catalog->tracks,
-                          catalog->counters, catalog->facts,     catalog->notes};
+    GPtrArray *lists[] = {catalog->names, catalog->processes, catalog->tracks, catalog->counters,
+                          catalog->facts, catalog->notes,     catalog->devices};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         g_ptr_array_unref(lists[i]);
     g_hash_table_unref(catalog->interned);
+    g_string_free(catalog->key, true);
     g_string_chunk_free(catalog->texts);
     g_free(catalog);
 }
@@ -42,8 +45,13 @@ uint32_t tl_catalog_append_name(tl_catalog *catalog, tl_text text)
 
 uint32_t tl_catalog_intern(tl_catalog *catalog, tl_text text)
 {
-    g_autofree char *valid = g_utf8_make_valid(text.data, (gssize)text.size);
+    /* Importers come here for every event, so a known name costs no allocation. */
     void *known;
+    g_string_append_len(g_string_truncate(catalog->key, 0), text.data, (gssize)text.size);
+    if (g_hash_table_lookup_extended(catalog->interned, catalog->key->str, NULL, &known))
+        return GPOINTER_TO_UINT(known);
+
+    g_autofree char *valid = g_utf8_make_valid(text.data, (gssize)text.size);
     if (g_hash_table_lookup_extended(catalog->interned, valid, NULL, &known))
         return GPOINTER_TO_UINT(known);
 
@@ -108,6 +116,28 @@ uint32_t tl_catalog_add(GPtrArray *list, const void *message)
     return list->len - 1;
 }
 
+const tl_event *tl_find_arg(const tl_catalog *catalog, const tl_event *args, size_t n_args,
+                            const char *key)
+{
+    for (size_t i = 0; i < n_args; i++)
+        if (strcmp(tl_catalog_name(catalog, args[i].name), key) == 0)
+            return &args[i];
+    return NULL;
+}
+
+bool tl_arg_integer(const tl_event *arg, int64_t *ret)
+{
+    if (!arg || (arg->kind != TL_VALUE_INT && arg->kind != TL_VALUE_UINT))
+        return false;
+    *ret = arg->integer;
+    return true;
+}
+
+const char *tl_arg_text(const tl_event *arg)
+{
+    return arg && tl_event_has_text(arg) ? arg->text : NULL;
+}
+
 const char *tl_catalog_span_name(const tl_catalog *catalog, uint32_t name)
 {
     const char *text = tl_catalog_name(catalog, name);
@@ -117,9 +147,10 @@ const char *tl_catalog_span_name(const tl_catalog *catalog, uint32_t name)
 const char *tl_span_kind_name(tl_span_kind kind)
 {
     static const char *const names[TL_KIND_COUNT] = {
-        [TL_KIND_HOST] = "host",
-        [TL_KIND_INSTANT] = "instant",
-        [TL_KIND_LOST] = "lost",
+        [TL_KIND_HOST] = "host",       [TL_KIND_INSTANT] = "instant",   [TL_KIND_LOST] = "lost",
+        [TL_KIND_ASYNC] = "async",     [TL_KIND_API] = "api",           [TL_KIND_KERNEL] = "kernel",
+        [TL_KIND_MEMCPY] = "memcpy",   [TL_KIND_MEMSET] = "memset",     [TL_KIND_SYNC] = "sync",
+        [TL_KIND_DERIVED] = "derived", [TL_KIND_PROFILER] = "profiler",
     };
     return names[kind];
 }

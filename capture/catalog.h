@@ -13,6 +13,7 @@
 typedef Tl__Header tl_header;
 typedef Tl__Process tl_process;
 typedef Tl__Track tl_track;
+typedef Tl__Device tl_device;
 typedef Tl__Counter tl_counter;
 typedef Tl__Fact tl_fact;
 typedef Tl__Note tl_note;
@@ -20,9 +21,10 @@ typedef Tl__Ending tl_ending;
 
 typedef struct {
     GPtrArray *names; /* name 0 is empty */
-    GPtrArray *processes, *tracks, *counters, *facts, *notes;
+    GPtrArray *processes, *tracks, *counters, *facts, *notes, *devices;
     GStringChunk *texts;
     GHashTable *interned;
+    GString *key;
 } tl_catalog;
 
 typedef struct {
@@ -38,7 +40,20 @@ typedef struct {
     size_t n_events;
     const tl_sample *samples;
     size_t n_samples;
+    uint64_t position; /* from a source: numbers its events, the same whatever else is read */
 } tl_batch;
+
+/* Arguments that mean the same whatever the source. All but the lists are integers. */
+#define TL_ARG_CATEGORY "cat"            /* text: the source's own word for the sort of span */
+#define TL_ARG_CORRELATION "correlation" /* the same on a launch and its device work */
+#define TL_ARG_STEP "step"               /* in a grouped capture */
+#define TL_ARG_FLOPS "flops"
+#define TL_ARG_BYTES "bytes"
+#define TL_ARG_GRID "grid" /* these two are JSON lists of three */
+#define TL_ARG_BLOCK "block"
+#define TL_ARG_REGISTERS "registers per thread"
+#define TL_ARG_SHARED_MEMORY "shared memory" /* static, where the source tells the two apart */
+#define TL_ARG_DYNAMIC_SHARED_MEMORY "dynamic shared memory"
 
 tl_catalog *tl_catalog_new(void);
 void tl_catalog_free(tl_catalog *catalog);
@@ -76,6 +91,14 @@ static inline const tl_counter *tl_catalog_counter(const tl_catalog *catalog, ui
 {
     return catalog->counters->pdata[counter];
 }
+
+/* The argument with that key, or NULL. */
+const tl_event *tl_find_arg(const tl_catalog *catalog, const tl_event *args, size_t n_args,
+                            const char *key);
+
+/* False, or NULL, if `arg` is NULL or of another type. */
+bool tl_arg_integer(const tl_event *arg, int64_t *ret);
+const char *tl_arg_text(const tl_event *arg);
 
 /* What to show for a span's name, which may be empty. */
 const char *tl_catalog_span_name(const tl_catalog *catalog, uint32_t name);

@@ -19,11 +19,15 @@ tl_source *tl_source_open(const char *path, GError **error)
     return source;
 }
 
-void tl_source_free(tl_source *source)
+void tl_source_clear(tl_source *source)
 {
     tl_message_free(source->header);
     tl_message_free(source->ending);
     tl_catalog_free(source->catalog);
     g_free(source->damage);
+}
+
+void tl_source_free(tl_source *source)
+{
     source->free(source);
 }

@@ -3,6 +3,7 @@
 #include "capture/catalog.h"
 
 typedef struct tl_source tl_source;
+typedef struct tl_filter tl_filter;
 
 struct tl_source {
     tl_header *header;
@@ -12,22 +13,35 @@ struct tl_source {
     tl_ending *ending;
     char *damage;
 
-    /* A hint to set before reading: whatever lies wholly outside these times may be left out. */
+    /* What a walk should visit, or NULL for everything. Borrowed. */
+    const tl_filter *filter;
+
+    /* A walk's hint: whatever lies wholly outside these times may be left out. */
     int64_t from, until;
+    bool has_been_walked;
 
     /* Called now and then with the bytes read so far, and the file's size or 0. May be NULL. */
     void (*on_progress)(uint64_t done, uint64_t total);
 
     bool (*next)(tl_source *source, tl_batch *ret); /* false at the end */
+    void (*rewind)(tl_source *source);              /* keeps the catalog */
     void (*free)(tl_source *source);
 };
 
+/* Of any format that tapline reads, told by its content. */
 tl_source *tl_source_open(const char *path, GError **error);
 void tl_source_free(tl_source *source);
+void tl_source_clear(tl_source *source); /* for `free`: the fields above */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tl_source, tl_source_free)
 
 static inline int64_t tl_source_ns(const tl_source *source, int64_t ticks)
 {
     uint32_t tick_ps = source->header->tick_ps;
     return tick_ps == 1000 ? ticks : (int64_t)((__int128)ticks * tick_ps / 1000);
+}
+
+static inline int64_t tl_source_ticks(const tl_source *source, int64_t ns)
+{
+    __int128 ticks = (__int128)ns * 1000 / source->header->tick_ps;
+    return (int64_t)CLAMP(ticks, INT64_MIN, INT64_MAX);
 }

@@ -57,7 +57,8 @@ void tl_block_end(tl_buffer *out, size_t mark, tl_block block)
 
     size_t end = out->size, start = mark - TL_BLOCK_HEADER_SIZE;
     out->size = start;
-    tl_put_u32(out, block.type);
+    tl_put_u16(out, block.type);
+    tl_put_u16(out, block.flags);
     tl_put_u32(out, (uint32_t)(end - mark));
     tl_put_u64(out, (uint64_t)block.first_time);
     tl_put_u64(out, (uint64_t)block.last_time);
@@ -69,7 +70,8 @@ void tl_block_end(tl_buffer *out, size_t mark, tl_block block)
 bool tl_block_parse_header(const uint8_t bytes[static TL_BLOCK_HEADER_SIZE], tl_block *ret)
 {
     tl_reader in = tl_reader_of(bytes, TL_BLOCK_HEADER_SIZE);
-    ret->type = tl_read_u32(&in);
+    ret->type = tl_read_u16(&in);
+    ret->flags = tl_read_u16(&in);
     ret->size = tl_read_u32(&in);
     ret->first_time = (int64_t)tl_read_u64(&in);
     ret->last_time = (int64_t)tl_read_u64(&in);

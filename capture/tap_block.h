@@ -26,11 +26,17 @@ typedef enum {
 } tl_block_type;
 
 typedef struct {
-    uint32_t type;
+    uint16_t type;
     uint32_t size; /* of the payload */
     int64_t first_time, last_time;
     uint32_t checksum; /* of the payload */
+    uint16_t flags;
 } tl_block;
+
+/* A reader of an earlier range needs it: the span may have begun there, on any track. */
+enum {
+    TL_BLOCK_ENDS_DETACHED_SPAN = 1
+};
 
 void tl_tap_put_signature(tl_buffer *out);
 /* Returns what is wrong, or NULL. */

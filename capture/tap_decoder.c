@@ -103,7 +103,7 @@ static void decode_event(tl_event_decoder *self, tl_event *ret)
     *ret = (tl_event){.type = (uint16_t)code};
     if (is_span_code(code)) {
         decode_span(self->guesses.names, &self->guesses.context, code, ret);
-    } else if (code == TL_EVENT_BEGIN || code == TL_EVENT_ARG) {
+    } else if (tl_event_has_name(ret)) {
         ret->kind =
             (uint16_t)read_below(codes, code == TL_EVENT_ARG ? TL_VALUE_TYPE_COUNT : TL_KIND_COUNT);
         ret->name = read_below(codes, self->catalog->names->len);

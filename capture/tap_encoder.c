@@ -82,7 +82,7 @@ static inline uint8_t *store_span_code(uint8_t *out, uint32_t *guesses, uint32_t
 static void encode_event(tl_event_encoder *self, tl_name_map *names, const tl_event *event)
 {
     tl_buffer *codes = &self->columns[TL_COLUMN_CODES], *values = &self->columns[TL_COLUMN_VALUES];
-    bool has_name = event->type == TL_EVENT_BEGIN || event->type == TL_EVENT_ARG;
+    bool has_name = tl_event_has_name(event);
     uint32_t name = has_name ? map_name(names, event->name) : 0;
 
     if (event->type == TL_EVENT_END ||
@@ -121,6 +121,7 @@ static void encode_event(tl_event_encoder *self, tl_name_map *names, const tl_ev
         tl_put_varint(values, event->async);
         break;
     case TL_EVENT_ASYNC_END:
+        self->flags |= TL_BLOCK_ENDS_DETACHED_SPAN;
         tl_put_varint(values, event->async);
         break;
     case TL_EVENT_STEP_BEGIN:
@@ -237,6 +238,7 @@ static void clear_block(tl_event_encoder *self)
     for (size_t i = 0; i < TL_EVENT_COLUMN_COUNT; i++)
         tl_buffer_clear(&self->columns[i]);
     self->n_events = 0;
+    self->flags = 0;
 }
 
 /* Where events come fast and a code is a byte, the guesses have taken what repeats. */
@@ -264,7 +266,8 @@ void tl_event_encoder_finish(tl_event_encoder *encoder, uint32_t track, ZSTD_CCt
         out->failed |= column->failed;
     }
     tl_block_end(out, mark,
-                 (tl_block){TL_BLOCK_EVENTS, 0, encoder->first_time, encoder->last_time});
+                 (tl_block){TL_BLOCK_EVENTS, 0, encoder->first_time, encoder->last_time,
+                            .flags = encoder->flags});
     clear_block(encoder);
 }
 

@@ -18,6 +18,7 @@ typedef struct {
     tl_buffer columns[TL_EVENT_COLUMN_COUNT];
     size_t n_events;
     int64_t first_time;
+    uint16_t flags;
     tl_guesses guesses;
 
     /* These carry over into the next block. */

@@ -10,7 +10,8 @@
 #include <sys/stat.h>
 
 enum {
-    BATCH_EVENTS = 1024
+    BATCH_EVENTS = 1024,
+    POSITIONS_A_BLOCK = 1 << 20,
 };
 
 typedef struct {
@@ -19,6 +20,9 @@ typedef struct {
     uint64_t file_size; /* 0 for a pipe */
     uint64_t offset;    /* of the block in hand */
     uint64_t next_offset;
+    uint64_t first_offset;  /* after the header */
+    uint64_t defined_until; /* so that a second reading adds nothing to the catalog again */
+    uint64_t n_blocks, position;
     tl_block block;
     tl_buffer payload, scratch;
     ZSTD_DCtx *zstd;
@@ -43,11 +47,13 @@ static bool read_exactly(tap_reader *self, void *bytes, size_t size)
     return stop(self, ferror(self->file) ? g_strerror(errno) : "the recording is cut off");
 }
 
-static bool is_outside_range(const tap_reader *self)
+static bool can_skip(const tap_reader *self)
 {
     const tl_block *block = &self->block;
-    return (block->type == TL_BLOCK_EVENTS || block->type == TL_BLOCK_SAMPLES) &&
-           (block->last_time < self->source.from || block->first_time > self->source.until);
+    if (block->type != TL_BLOCK_EVENTS && block->type != TL_BLOCK_SAMPLES)
+        return block->type == TL_BLOCK_DEFINITIONS && self->offset < self->defined_until;
+    return block->last_time < self->source.from || (block->first_time > self->source.until &&
+                                                    !(block->flags & TL_BLOCK_ENDS_DETACHED_SPAN));
 }
 
 static bool read_block(tap_reader *self)
@@ -60,7 +66,8 @@ static bool read_block(tap_reader *self)
         if (!tl_block_parse_header(header, &self->block))
             return stop(self, "the file is damaged");
         self->next_offset += sizeof header + self->block.size;
-    } while (self->file_size && is_outside_range(self) &&
+        self->position = self->n_blocks++ * POSITIONS_A_BLOCK;
+    } while (self->file_size && can_skip(self) &&
              fseeko(self->file, (off_t)self->next_offset, SEEK_SET) == 0);
 
     if (self->source.on_progress)
@@ -123,6 +130,9 @@ static bool add_definitions(tl_catalog *catalog, const Tl__Definitions *new)
     for (size_t i = 0; ok && i < new->n_notes; i++)
         ok = put_if(new->notes[i]->process < n_processes, catalog->notes, catalog->notes->len,
                     new->notes[i]);
+    for (size_t i = 0; ok && i < new->n_devices; i++)
+        ok = put_if(new->devices[i]->process < n_processes, catalog->devices, catalog->devices->len,
+                    new->devices[i]);
     return ok;
 }
 
@@ -131,6 +141,7 @@ static bool take_definitions(tap_reader *self)
     Tl__Definitions *definitions = unpack(self, &tl__definitions__descriptor);
     bool ok = definitions && add_definitions(self->source.catalog, definitions);
     tl_message_free(definitions);
+    self->defined_until = self->next_offset;
     return ok;
 }
 
@@ -145,8 +156,9 @@ static bool take_events(tap_reader *self, tl_batch *ret)
     if (has_read && !*has_read) {
         *has_read = true;
         *ret = (tl_batch){decoder->track, (const tl_event *)decoder->opening.data,
-                          decoder->opening.size / sizeof(tl_event)};
+                          decoder->opening.size / sizeof(tl_event), .position = self->position};
     }
+    self->position += decoder->opening.size / sizeof(tl_event);
     return self->is_decoding = has_read;
 }
 
@@ -156,6 +168,17 @@ static bool take_samples(tap_reader *self, tl_batch *ret)
                            self->source.catalog->counters->len, self->samples))
         return false;
     *ret = (tl_batch){.samples = (tl_sample *)self->samples->data, .n_samples = self->samples->len};
+    return true;
+}
+
+static bool take_ending(tap_reader *self)
+{
+    tl_ending *ending = unpack_with_valid_text(self, &tl__ending__descriptor);
+    if (!ending || !*ending->damage)
+        return (self->source.ending = ending);
+
+    self->source.damage = g_strdup(ending->damage);
+    tl_message_free(ending);
     return true;
 }
 
@@ -169,7 +192,7 @@ static bool take_block(tap_reader *self, tl_batch *ret)
     case TL_BLOCK_SAMPLES:
         return take_samples(self, ret);
     case TL_BLOCK_ENDING:
-        return (self->source.ending = unpack_with_valid_text(self, &tl__ending__descriptor));
+        return take_ending(self);
     default: /* a later tapline's: had it been essential, a feature flag would say so */
         return true;
     }
@@ -187,7 +210,8 @@ static bool next_batch(tl_source *source, tl_batch *ret)
         bool is_sound = true;
         if (self->is_decoding) {
             size_t count = tl_event_decoder_next(&self->decoder, self->events, BATCH_EVENTS);
-            *ret = (tl_batch){self->decoder.track, self->events, count};
+            *ret = (tl_batch){self->decoder.track, self->events, count, .position = self->position};
+            self->position += count;
             self->is_decoding = count > 0;
             is_sound = !self->decoder.failed;
         } else if (read_block(self)) {
@@ -197,6 +221,19 @@ static bool next_batch(tl_source *source, tl_batch *ret)
             return stop(self, "the file has a malformed block");
     }
     return true;
+}
+
+static void rewind_reader(tl_source *source)
+{
+    tap_reader *self = (tap_reader *)source;
+    g_clear_pointer(&source->ending, tl_message_free);
+    g_clear_pointer(&source->damage, g_free);
+    tl_buffer_clear(&self->has_read_track);
+    self->is_decoding = false;
+    self->n_blocks = 1;
+    self->offset = self->next_offset = self->first_offset;
+    if (fseeko(self->file, (off_t)self->first_offset, SEEK_SET) < 0)
+        stop(self, g_strerror(errno));
 }
 
 static void free_reader(tl_source *source)
@@ -209,6 +246,7 @@ static void free_reader(tl_source *source)
     tl_buffer_clear(&self->has_read_track);
     ZSTD_freeDCtx(self->zstd);
     g_array_unref(self->samples);
+    tl_source_clear(source);
     g_free(self);
 }
 
@@ -223,6 +261,7 @@ static bool read_start(tap_reader *self, GError **error)
 
     if (!read_block(self))
         return tl_fail(error, "%s", self->source.damage);
+    self->first_offset = self->next_offset;
     if (self->block.type == TL_BLOCK_HEADER)
         self->source.header = unpack_with_valid_text(self, &tl__header__descriptor);
     return (self->source.header && self->source.header->tick_ps > 0) ||
@@ -236,6 +275,7 @@ tl_source *tl_tap_open(FILE *file, GError **error)
                                .from = INT64_MIN,
                                .until = INT64_MAX,
                                .next = next_batch,
+                               .rewind = rewind_reader,
                                .free = free_reader};
     self->file = file;
     self->zstd = self->decoder.zstd = ZSTD_createDCtx();
@@ -262,7 +302,7 @@ void tl_tap_skip_to_ending(tl_source *source)
         self->next_offset = self->file_size - TL_BLOCK_HEADER_SIZE - le32toh(size);
         if (fseeko(self->file, (off_t)self->next_offset, SEEK_SET) == 0 && read_block(self) &&
             self->block.type == TL_BLOCK_ENDING)
-            take_block(self, NULL);
+            take_ending(self);
     }
     if (!source->ending && !source->damage)
         stop(self, "the recording is cut off");

@@ -41,7 +41,7 @@ struct tl_tap_input {
     const tl_catalog *catalog;
     tl_name_map names;
     GArray *process_ids, *counter_ids; /* the file's, by the catalog's */
-    uint32_t n_facts, n_notes;
+    uint32_t n_facts, n_notes, n_devices;
     GPtrArray *tracks; /* track_state, or NULL */
     bool has_noted_clock;
 };
@@ -91,7 +91,7 @@ static void *next_slice(GPtrArray *list, uint32_t *done, size_t *ret_count)
 static void put_definitions(tl_tap_writer *self)
 {
     tl_catalog *pending = self->pending;
-    uint32_t processes = 0, tracks = 0, counters = 0, facts = 0, notes = 0;
+    uint32_t processes = 0, tracks = 0, counters = 0, facts = 0, notes = 0, devices = 0;
 
     for (;;) {
         Tl__Definitions slice = TL__DEFINITIONS__INIT;
@@ -102,14 +102,15 @@ static void put_definitions(tl_tap_writer *self)
             slice.counters = next_slice(pending->counters, &counters, &slice.n_counters);
             slice.facts = next_slice(pending->facts, &facts, &slice.n_facts);
             slice.notes = next_slice(pending->notes, &notes, &slice.n_notes);
+            slice.devices = next_slice(pending->devices, &devices, &slice.n_devices);
         }
         if (tl__definitions__get_packed_size(&slice) == 0)
             break;
         put_message(self, TL_BLOCK_DEFINITIONS, &slice);
     }
 
-    GPtrArray *written[] = {pending->processes, pending->tracks, pending->counters, pending->facts,
-                            pending->notes};
+    GPtrArray *written[] = {pending->processes, pending->tracks, pending->counters,
+                            pending->facts,     pending->notes,  pending->devices};
     for (size_t i = 0; i < G_N_ELEMENTS(written); i++)
         g_ptr_array_set_size(written[i], 0);
 }
@@ -145,6 +146,11 @@ static void take_new_definitions(tl_tap_input *input)
         tl_note note = *(tl_note *)catalog->notes->pdata[input->n_notes++];
         note.process = process_id(input, note.process);
         tl_catalog_add(writer->pending->notes, &note);
+    }
+    while (input->n_devices < catalog->devices->len) {
+        tl_device device = *(tl_device *)catalog->devices->pdata[input->n_devices++];
+        device.process = process_id(input, device.process);
+        tl_catalog_add(writer->pending->devices, &device);
     }
 }
 

@@ -1,13 +1,15 @@
 #include "capture/walk.h"
 
+#include "capture/args.h"
+
 enum {
-    MAX_ARGS = 1024
+    MAX_ARGS = 1024,
+    PLAIN_BATCH = 256
 };
 
 typedef struct {
     uint32_t id, process;
-    int64_t time; /* of its latest event */
-    bool has_time;
+    int64_t time;   /* of its latest event */
     tl_stack stack; /* a frame's sum is its children's time, and its mark is its first argument */
     GArray *args;
     bool in_step;
@@ -18,32 +20,22 @@ typedef struct {
  */
 typedef struct {
     uint64_t key;
-    bool has_begun;
+    bool has_begun, is_shown;
     tl_span span;
     GArray *args;
 } detached_span;
 
-typedef struct {
+struct tl_walker {
     tl_source *source;
     tl_visitor visitor;
+    const tl_filter *filter; /* may be NULL */
+    tl_sieve sieve;
     tl_totals totals;
     GPtrArray *tracks;
     GHashTable *detached;
-} walker;
-
-static void clear_arg(void *pointer)
-{
-    tl_event *arg = pointer;
-    if (tl_event_has_text(arg))
-        g_free((char *)arg->text);
-}
-
-static GArray *new_args(void)
-{
-    GArray *args = g_array_new(false, false, sizeof(tl_event));
-    g_array_set_clear_func(args, clear_arg);
-    return args;
-}
+    int64_t n_awaited; /* begun in the filter's times and not ended, so later blocks are needed */
+    bool is_done;
+};
 
 static void free_track(void *pointer)
 {
@@ -62,13 +54,6 @@ static void free_detached(void *pointer)
     g_free(detached);
 }
 
-static void append_arg(GArray *args, tl_event arg)
-{
-    if (tl_event_has_text(&arg))
-        arg.text = g_utf8_make_valid(arg.text, -1);
-    g_array_append_val(args, arg);
-}
-
 static void add_arg(track_state *track, const tl_event *arg)
 {
     const tl_frame *frame = tl_stack_top(&track->stack);
@@ -79,34 +64,56 @@ static void add_arg(track_state *track, const tl_event *arg)
         if (g_array_index(track->args, tl_event, i).name == arg->name)
             g_array_remove_index(track->args, i);
     if (track->args->len - frame->mark < MAX_ARGS)
-        append_arg(track->args, *arg);
+        tl_args_append(track->args, arg, 1);
 }
 
-static void count_loss(walker *self, const track_state *track, uint64_t count)
+static void observe_time(tl_walker *self, int64_t time)
 {
+    self->totals.first_time = MIN(self->totals.first_time, time);
+    self->totals.last_time = MAX(self->totals.last_time, time);
+}
+
+static bool passes_now(const tl_walker *self, const track_state *track)
+{
+    return !self->filter || tl_sieve_passes_moment(&self->sieve, track->process, track->time);
+}
+
+static bool is_awaited(const tl_walker *self, int64_t start)
+{
+    return self->filter && start >= self->filter->from && start < self->filter->until;
+}
+
+static void count_loss(tl_walker *self, const track_state *track, uint64_t count)
+{
+    if (count == 0 || !passes_now(self, track))
+        return;
     self->totals.lost_events += count;
-    if (self->visitor.loss && count > 0)
+    if (self->visitor.loss)
         self->visitor.loss(self->visitor.context, track->id, track->time, count);
 }
 
-static inline void visit_span(walker *self, const tl_span *span)
+static void visit_span(tl_walker *self, const tl_span *span)
 {
     bool is_instant = span->kind == TL_KIND_INSTANT;
     self->totals.spans += span->fate == TL_FATE_FINISHED && !is_instant;
     self->totals.instants += span->fate == TL_FATE_FINISHED && is_instant;
     self->totals.open_spans += span->fate == TL_FATE_OPEN;
     self->totals.cut_spans += span->fate == TL_FATE_CUT;
+
+    if (span->kind != TL_KIND_PROFILER) {
+        observe_time(self, span->start);
+        observe_time(self, span->fate == TL_FATE_FINISHED ? span->end : span->start);
+    }
     if (self->visitor.span)
         self->visitor.span(self->visitor.context, span);
 }
 
-/* For a frame that has just been popped. */
-static inline tl_span span_of(const track_state *track, const tl_frame *frame, tl_fate fate,
-                              int64_t end)
+static tl_span span_of(const track_state *track, const tl_frame *frame, tl_fate fate, int64_t end)
 {
     end = frame->kind == TL_KIND_INSTANT ? frame->start : end;
     uint32_t n_args = track->args->len - (uint32_t)frame->mark;
     return (tl_span){
+        .id = frame->id,
         .track = track->id,
         .name = frame->name,
         .kind = frame->kind,
@@ -114,52 +121,82 @@ static inline tl_span span_of(const track_state *track, const tl_frame *frame, t
         .start = frame->start,
         .end = end,
         .self = (int64_t)((uint64_t)end - (uint64_t)frame->start - frame->sum),
+        .is_detached = false,
         .parents = track->stack.frames,
-        .depth = (uint32_t)track->stack.depth,
+        .depth = (uint32_t)(frame - track->stack.frames),
         .args = n_args ? &g_array_index(track->args, tl_event, frame->mark) : NULL,
         .n_args = n_args,
+        .step = NULL,
+        .launch = NULL,
     };
 }
 
-static inline void close_innermost(walker *self, track_state *track, tl_fate fate, int64_t end)
+/* A span is judged once, and not before it must be, since its arguments can count. */
+static bool is_shown(tl_walker *self, tl_frame *frame, tl_span *span)
+{
+    if (!tl_frame_is_shown(frame))
+        return false;
+    if (!self->filter)
+        return true;
+
+    if (!tl_sieve_passes_span(&self->sieve, span) && !(frame->flags & TL_FRAME_JUDGED))
+        frame->flags |= TL_FRAME_HIDDEN;
+    frame->flags |= TL_FRAME_JUDGED;
+    return tl_frame_is_shown(frame);
+}
+
+static void open_span(tl_walker *self, track_state *track, tl_frame frame)
+{
+    tl_frame *parent = self->filter ? tl_stack_top(&track->stack) : NULL;
+    if (parent && !parent->flags) {
+        tl_span so_far = span_of(track, parent, TL_FATE_OPEN, track->time);
+        is_shown(self, parent, &so_far);
+    }
+
+    frame.mark = track->args->len;
+    if (tl_stack_push(&track->stack, frame))
+        self->n_awaited += is_awaited(self, frame.start);
+}
+
+static void close_innermost(tl_walker *self, track_state *track, tl_fate fate, int64_t end)
 {
     bool was_empty = track->stack.depth == 0;
-    const tl_frame *frame = tl_stack_pop(&track->stack);
+    tl_frame *frame = tl_stack_pop(&track->stack);
     if (tl_unlikely(!frame)) {
-        self->totals.cut_spans += was_empty;
+        self->totals.cut_spans += was_empty && passes_now(self, track);
         count_loss(self, track, !was_empty); /* it was too deep */
         return;
     }
 
-    uint64_t time_inside = frame->sum;
-    if (tl_likely(frame->kind != TL_KIND_LOST)) {
-        tl_span span = span_of(track, frame, fate, end);
+    tl_span span = span_of(track, frame, fate, end);
+    bool is_real = frame->kind != TL_KIND_LOST;
+    if (is_shown(self, frame, &span))
         visit_span(self, &span);
-        if (fate == TL_FATE_FINISHED)
-            time_inside = (uint64_t)span.end - (uint64_t)span.start;
-        if (fate == TL_FATE_LOST)
-            count_loss(self, track, 1);
-    }
+    if (fate == TL_FATE_LOST && is_real)
+        count_loss(self, track, 1);
 
+    self->n_awaited -= is_awaited(self, frame->start);
     if (tl_unlikely(track->args->len > frame->mark))
         g_array_set_size(track->args, (guint)frame->mark);
     if (track->stack.depth > 0)
-        tl_stack_top(&track->stack)->sum += time_inside;
+        tl_stack_top(&track->stack)->sum +=
+            is_real && fate == TL_FATE_FINISHED ? (uint64_t)tl_span_duration(&span) : frame->sum;
 }
 
-static void visit_detached(walker *self, detached_span *detached, tl_fate fate)
+static void visit_detached(tl_walker *self, detached_span *detached, tl_fate fate)
 {
     tl_span *span = &detached->span;
     span->fate = fate;
     span->end = MAX(span->end, span->start);
-    span->self = tl_wrapping_add(span->self, tl_wrapping_subtract(span->end, span->start));
+    span->self = tl_wrapping_add(span->self, tl_span_duration(span));
     span->args = (const tl_event *)detached->args->data;
     span->n_args = detached->args->len;
-    visit_span(self, span);
+    if (detached->is_shown)
+        visit_span(self, span);
 }
 
 /* Sets *ret_is_new if neither of its ends has been seen. */
-static detached_span *find_detached(walker *self, const track_state *track, uint32_t async,
+static detached_span *find_detached(tl_walker *self, const track_state *track, uint32_t async,
                                     bool *ret_is_new)
 {
     uint64_t key = (uint64_t)track->process << 32 | async;
@@ -168,21 +205,21 @@ static detached_span *find_detached(walker *self, const track_state *track, uint
     *ret_is_new = !detached;
     if (!detached) {
         detached = g_new(detached_span, 1);
-        *detached = (detached_span){.key = key, .args = new_args()};
+        *detached = (detached_span){.key = key, .args = tl_args_new()};
         g_hash_table_add(self->detached, detached);
     }
     return detached;
 }
 
-static void finish_detached(walker *self, detached_span *detached)
+static void finish_detached(tl_walker *self, detached_span *detached)
 {
     visit_detached(self, detached, TL_FATE_FINISHED);
     g_hash_table_remove(self->detached, detached);
 }
 
-static void detach(walker *self, track_state *track, uint32_t async)
+static void detach(tl_walker *self, track_state *track, uint32_t async)
 {
-    const tl_frame *frame = tl_stack_top(&track->stack);
+    tl_frame *frame = tl_stack_top(&track->stack);
     if (!frame || frame->kind == TL_KIND_LOST) {
         close_innermost(self, track, TL_FATE_DETACHED, track->time);
         return;
@@ -191,33 +228,34 @@ static void detach(walker *self, track_state *track, uint32_t async)
     bool is_new;
     detached_span *detached = find_detached(self, track, async, &is_new);
     bool has_ended = !is_new && !detached->has_begun;
+    tl_span span = span_of(track, frame, TL_FATE_DETACHED, frame->start);
 
     detached->has_begun = true;
-    detached->span = (tl_span){track->id,
-                               frame->name,
-                               frame->kind,
-                               .start = frame->start,
-                               .end = detached->span.end,
-                               .self = (int64_t)-frame->sum,
-                               .is_detached = true};
-    for (uint32_t i = (uint32_t)frame->mark; i < track->args->len; i++)
-        append_arg(detached->args, g_array_index(track->args, tl_event, i));
+    detached->is_shown = is_shown(self, frame, &span);
+    tl_args_append(detached->args, span.args, span.n_args);
+    span.end = detached->span.end;
+    span.is_detached = true;
+    span.parents = NULL;
+    span.depth = 0;
+    detached->span = span;
 
     close_innermost(self, track, TL_FATE_DETACHED, track->time);
     if (has_ended)
         finish_detached(self, detached);
 }
 
-static void end_detached(walker *self, const track_state *track, uint32_t async)
+static void end_detached(tl_walker *self, const track_state *track, uint32_t async)
 {
     bool is_new;
     detached_span *detached = find_detached(self, track, async, &is_new);
     detached->span.end = track->time;
     if (detached->has_begun)
         finish_detached(self, detached);
+    else
+        detached->is_shown = passes_now(self, track);
 }
 
-static void close_step(walker *self, track_state *track, tl_fate fate, int64_t end)
+static void close_step(tl_walker *self, track_state *track, tl_fate fate, int64_t end)
 {
     if (!track->in_step)
         return;
@@ -225,31 +263,60 @@ static void close_step(walker *self, track_state *track, tl_fate fate, int64_t e
     track->in_step = false;
     track->step.fate = fate;
     track->step.end = end;
+    self->n_awaited -= is_awaited(self, track->step.start);
+    if (self->filter && !tl_sieve_passes_step(&self->sieve, &track->step))
+        return;
+
     self->totals.steps += fate == TL_FATE_FINISHED;
+    observe_time(self, track->step.start);
+    observe_time(self, fate == TL_FATE_FINISHED ? end : track->step.start);
     if (self->visitor.step)
         self->visitor.step(self->visitor.context, &track->step);
 }
 
-static void close_all(walker *self, track_state *track, tl_fate fate, int64_t end)
+static void close_all(tl_walker *self, track_state *track, tl_fate fate, int64_t end)
 {
     while (track->stack.depth > 0)
         close_innermost(self, track, fate, end);
     close_step(self, track, fate, end);
 }
 
-static void take_rare_event(walker *self, track_state *track, const tl_event *event)
+static void count_wait(tl_walker *self, const track_state *track, int64_t duration)
 {
+    if (!passes_now(self, track))
+        return;
+    self->totals.waits++;
+    self->totals.wait_time = tl_wrapping_add(self->totals.wait_time, duration);
+    if (self->visitor.wait)
+        self->visitor.wait(self->visitor.context, track->id, track->time, duration);
+}
+
+static void take_event(tl_walker *self, track_state *track, const tl_event *event, uint64_t id)
+{
+    if (tl_event_has_time(event))
+        track->time = event->time;
+
     switch ((tl_event_type)event->type) {
+    case TL_EVENT_BEGIN:
+        open_span(self, track,
+                  (tl_frame){event->time, event->name, event->kind,
+                             event->kind == TL_KIND_LOST ? TL_FRAME_HIDDEN : 0, .id = id});
+        break;
+    case TL_EVENT_END:
+        close_innermost(self, track, TL_FATE_FINISHED, event->time);
+        break;
     case TL_EVENT_ARG:
         add_arg(track, event);
         break;
     case TL_EVENT_STEP_BEGIN:
         close_step(self, track, TL_FATE_LOST, track->step.start);
         track->in_step = true;
-        track->step = (tl_step){track->id, .start = event->time};
+        track->step = (tl_step){track->id, .start = event->time, .id = id};
+        self->n_awaited += is_awaited(self, event->time);
         break;
     case TL_EVENT_STEP_NUMBER:
         track->step.number = event->integer;
+        track->step.name = event->name;
         break;
     case TL_EVENT_STEP_END:
         close_step(self, track, TL_FATE_FINISHED, event->time);
@@ -261,8 +328,7 @@ static void take_rare_event(walker *self, track_state *track, const tl_event *ev
         end_detached(self, track, event->async);
         break;
     case TL_EVENT_LOST_BEGIN:
-        tl_stack_push(&track->stack,
-                      (tl_frame){track->time, 0, TL_KIND_LOST, .mark = track->args->len});
+        open_span(self, track, (tl_frame){track->time, 0, TL_KIND_LOST, TL_FRAME_HIDDEN});
         break;
     case TL_EVENT_LOST_END:
         close_innermost(self, track, TL_FATE_LOST, track->time);
@@ -271,10 +337,7 @@ static void take_rare_event(walker *self, track_state *track, const tl_event *ev
         count_loss(self, track, event->bits);
         break;
     case TL_EVENT_WAIT:
-        self->totals.waits++;
-        self->totals.wait_time = tl_wrapping_add(self->totals.wait_time, event->integer);
-        if (self->visitor.wait)
-            self->visitor.wait(self->visitor.context, track->id, track->time, event->integer);
+        count_wait(self, track, event->integer);
         break;
     case TL_EVENT_CUT:
         close_all(self, track, TL_FATE_CUT, track->time);
@@ -282,70 +345,114 @@ static void take_rare_event(walker *self, track_state *track, const tl_event *ev
     case TL_EVENT_TRACK_END:
         close_all(self, track, TL_FATE_OPEN, track->time);
         break;
-    case TL_EVENT_BEGIN:
-    case TL_EVENT_END:
     case TL_EVENT_TYPE_COUNT:
         break;
     }
 }
 
-static void observe_time(walker *self, int64_t time)
+/* The hot loop: pairs begins and ends of plain spans with no branch to tell them apart. It closes
+ * only what it opens itself, and returns how many events it took. */
+static size_t take_plain_spans(tl_walker *self, track_state *track, const tl_event *events,
+                               size_t count, uint64_t first_id)
 {
-    self->totals.first_time = MIN(self->totals.first_time, time);
-    self->totals.last_time = MAX(self->totals.last_time, time);
+    enum {
+        HEIGHT = 64
+    };
+    /* From 1: the entry below the lowest takes its children's time. The one above the top is scrap.
+     */
+    struct {
+        int64_t start;
+        uint64_t sum;
+        uint32_t name, event;
+    } stack[HEIGHT + 2];
+    memset(stack, 0, sizeof stack[0]);
+    tl_plain_span spans[PLAIN_BATCH];
+
+    size_t depth = 0, n_spans = 0, taken = 0;
+    count = MIN(count, 2 * (size_t)PLAIN_BATCH - HEIGHT - 2);
+    for (; taken < count; taken++) {
+        const size_t is_begin = events[taken].type, next_depth = depth + 2 * is_begin - 1;
+        if ((is_begin / 2 | events[taken].kind) || next_depth > HEIGHT)
+            break;
+
+        const int64_t duration = tl_wrapping_subtract(events[taken].time, stack[depth].start);
+        spans[n_spans] = (tl_plain_span){duration, (int64_t)((uint64_t)duration - stack[depth].sum),
+                                         stack[depth].name};
+        n_spans += 1 - is_begin;
+
+        stack[depth + 1].start = events[taken].time;
+        stack[depth + 1].sum = 0;
+        stack[depth + 1].name = events[taken].name;
+        stack[depth + 1].event = (uint32_t)taken;
+        stack[next_depth].sum += (uint64_t)duration & (is_begin - 1);
+        depth = next_depth;
+    }
+    if (taken == 0)
+        return 0;
+
+    tl_frame *below = tl_stack_top(&track->stack);
+    if (below)
+        below->sum += stack[0].sum;
+    for (size_t i = 1; i <= depth; i++)
+        open_span(self, track,
+                  (tl_frame){stack[i].start, stack[i].name, .sum = stack[i].sum,
+                             .id = first_id + stack[i].event});
+
+    track->time = events[taken - 1].time;
+    observe_time(self, events[0].time);
+    observe_time(self, track->time);
+    self->totals.spans += n_spans;
+    self->visitor.plain_spans(self->visitor.context, spans, n_spans);
+    return taken;
 }
 
-static track_state *track_of(walker *self, uint32_t id)
+static track_state *track_of(tl_walker *self, uint32_t id)
 {
     if (id >= self->tracks->len)
         g_ptr_array_set_size(self->tracks, (int)id + 1);
     if (!self->tracks->pdata[id]) {
         track_state fresh = {id, tl_catalog_track(self->source->catalog, id)->process,
-                             .time = self->source->header->start_time, .args = new_args()};
+                             .time = self->source->header->start_time, .args = tl_args_new()};
         self->tracks->pdata[id] = g_memdup2(&fresh, sizeof fresh);
     }
     return self->tracks->pdata[id];
 }
 
-static void take_events(walker *self, const tl_batch *batch)
+static void take_events(tl_walker *self, const tl_batch *batch)
 {
     track_state *track = track_of(self, batch->track);
-    const tl_event *event = batch->events, *end = event + batch->n_events;
+    const tl_event *events = batch->events;
+    bool may_go_in_bulk = self->visitor.plain_spans && !self->filter;
 
-    for (const tl_event *first = event; !track->has_time && first < end; first++)
-        if ((track->has_time = tl_event_has_time(first)))
-            observe_time(self, first->time);
-
-    for (; event < end; event++) {
-        if (tl_event_has_time(event))
-            track->time = event->time;
-
-        if (event->type == TL_EVENT_BEGIN)
-            tl_stack_push(&track->stack,
-                          (tl_frame){event->time, event->name, event->kind, 0, track->args->len});
-        else if (event->type == TL_EVENT_END)
-            close_innermost(self, track, TL_FATE_FINISHED, event->time);
-        else
-            take_rare_event(self, track, event);
+    for (size_t i = 0, count = batch->n_events; i < count;) {
+        uint64_t id = batch->position + i + 1;
+        bool starts_run = may_go_in_bulk && events[i].type == TL_EVENT_BEGIN && i + 1 < count &&
+                          events[i + 1].type <= TL_EVENT_BEGIN &&
+                          track->stack.depth < TL_MAX_DEPTH / 2;
+        size_t taken = starts_run ? take_plain_spans(self, track, events + i, count - i, id) : 0;
+        if (taken == 0)
+            take_event(self, track, &events[i], id);
+        i += MAX(taken, 1);
     }
 
-    if (track->has_time)
-        observe_time(self, track->time);
-    if (end[-1].type == TL_EVENT_TRACK_END)
+    if (events[batch->n_events - 1].type == TL_EVENT_TRACK_END)
         free_track(g_steal_pointer(&self->tracks->pdata[batch->track]));
 }
 
-static void take_samples(walker *self, const tl_batch *batch)
+static void take_samples(tl_walker *self, const tl_batch *batch)
 {
-    self->totals.samples += batch->n_samples;
     for (size_t i = 0; i < batch->n_samples; i++) {
-        observe_time(self, batch->samples[i].time);
+        const tl_sample *sample = &batch->samples[i];
+        if (self->filter && !tl_sieve_passes_sample(&self->sieve, sample))
+            continue;
+        self->totals.samples++;
+        observe_time(self, sample->time);
         if (self->visitor.sample)
-            self->visitor.sample(self->visitor.context, &batch->samples[i]);
+            self->visitor.sample(self->visitor.context, sample);
     }
 }
 
-static int64_t last_seen(const walker *self, uint32_t process, int64_t at_least)
+static int64_t last_seen(const tl_walker *self, uint32_t process, int64_t at_least)
 {
     int64_t end = tl_catalog_process(self->source->catalog, process)->end_time;
     return MAX(end ? end : self->totals.last_time, at_least);
@@ -353,11 +460,10 @@ static int64_t last_seen(const walker *self, uint32_t process, int64_t at_least)
 
 static int compare_keys(const void *a, const void *b)
 {
-    uint64_t left = *(const uint64_t *)a, right = *(const uint64_t *)b;
-    return (left > right) - (left < right);
+    return TL_ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-static void close_what_is_open(walker *self)
+static void close_what_is_open(tl_walker *self)
 {
     for (uint32_t id = 0; id < self->tracks->len; id++) {
         track_state *track = self->tracks->pdata[id];
@@ -371,24 +477,75 @@ static void close_what_is_open(walker *self)
         detached->span.end = last_seen(self, (uint32_t)(detached->key >> 32), detached->span.start);
         if (detached->has_begun)
             visit_detached(self, detached, TL_FATE_OPEN);
-        else
-            self->totals.cut_spans++;
+        else /* with blocks skipped, its begin may be in one of them */
+            self->totals.cut_spans += detached->is_shown && self->source->from == INT64_MIN;
     }
+}
+
+void tl_ignore_plain_spans(void *context, const tl_plain_span *spans, size_t count)
+{
+    (void)context, (void)spans, (void)count;
+}
+
+tl_walker *tl_walker_new(tl_source *source, const tl_visitor *visitor)
+{
+    if (source->has_been_walked)
+        source->rewind(source);
+    source->has_been_walked = true;
+
+    tl_walker *self = g_new(tl_walker, 1);
+    *self = (tl_walker){source,
+                        *visitor,
+                        source->filter,
+                        tl_sieve_new(source->filter, source->catalog),
+                        {.first_time = INT64_MAX, .last_time = INT64_MIN},
+                        g_ptr_array_new_with_free_func(free_track),
+                        g_hash_table_new_full(g_int64_hash, g_int64_equal, free_detached, NULL)};
+    if (!visitor->span && !visitor->plain_spans)
+        self->visitor.plain_spans = tl_ignore_plain_spans;
+    return self;
+}
+
+bool tl_walker_advance(tl_walker *walker)
+{
+    tl_source *source = walker->source;
+    tl_batch batch;
+    if (walker->is_done)
+        return false;
+
+    source->from = walker->filter ? walker->filter->from : INT64_MIN;
+    source->until = walker->filter && walker->n_awaited == 0 ? walker->filter->until : INT64_MAX;
+    walker->is_done = !source->next(source, &batch);
+
+    if (walker->is_done)
+        close_what_is_open(walker);
+    else if (batch.n_events > 0)
+        take_events(walker, &batch);
+    else
+        take_samples(walker, &batch);
+    return true;
+}
+
+const tl_totals *tl_walker_totals(const tl_walker *walker)
+{
+    return &walker->totals;
+}
+
+void tl_walker_free(tl_walker *walker)
+{
+    tl_sieve_clear(&walker->sieve);
+    g_ptr_array_unref(walker->tracks);
+    g_hash_table_unref(walker->detached);
+    g_free(walker);
 }
 
 tl_totals tl_walk(tl_source *source, const tl_visitor *visitor)
 {
-    g_autoptr(GPtrArray) tracks = g_ptr_array_new_with_free_func(free_track);
-    g_autoptr(GHashTable) detached =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, free_detached, NULL);
-    walker self = {
-        source, *visitor, {.first_time = INT64_MAX, .last_time = INT64_MIN}, tracks, detached};
+    tl_walker *walker = tl_walker_new(source, visitor);
+    while (tl_walker_advance(walker))
+        continue;
 
-    for (tl_batch batch; source->next(source, &batch);) {
-        if (batch.n_events > 0)
-            take_events(&self, &batch);
-        take_samples(&self, &batch);
-    }
-    close_what_is_open(&self);
-    return self.totals;
+    tl_totals totals = walker->totals;
+    tl_walker_free(walker);
+    return totals;
 }

@@ -1,50 +1,28 @@
-/* Pairs a source's events into spans and steps, and hands each to a visitor as it ends.
- * It holds only what is open, so memory does not grow with the length of the capture. */
+/* Pairs a source's events into spans and steps, and hands each to a visitor as it ends, if the
+ * source's filter passes it. It holds only what is open, so memory does not grow with the capture.
+ * A source can be walked again, but only by one walker at a time. */
 #pragma once
-#include "capture/source.h"
-#include "common/stack.h"
+#include "capture/filter.h"
 
-typedef enum {
-    TL_FATE_FINISHED,
-    /* For all the rest, `end` is only the last moment at which it is known to have been open. */
-    TL_FATE_OPEN,     /* the capture, or its thread, ended first */
-    TL_FATE_CUT,      /* recording paused, so its end is unknown */
-    TL_FATE_LOST,     /* its end was dropped */
-    TL_FATE_DETACHED, /* it left the nesting, and will be visited again */
-} tl_fate;
-
+/* A finished host span with no arguments: nearly all that a busy capture holds. */
 typedef struct {
-    uint32_t track; /* where it began */
+    int64_t duration, self;
     uint32_t name;
-    tl_span_kind kind;
-    tl_fate fate;
-    int64_t start, end;
-    int64_t self; /* its time, less that of the spans directly inside it */
+} tl_plain_span;
 
-    bool is_detached;        /* so it need not nest with anything */
-    const tl_frame *parents; /* the outermost first; some may be of TL_KIND_LOST */
-    uint32_t depth;
-
-    const tl_event *args; /* one for each key, with valid text */
-    uint32_t n_args;
-} tl_span;
-
-typedef struct {
-    uint32_t track;
-    tl_fate fate;
-    int64_t number;
-    int64_t start, end;
-} tl_step;
-
-/* Any of the functions may be NULL. */
+/* Any of the functions may be NULL. What they are given lives for the call. */
 typedef struct {
     void (*span)(void *context, const tl_span *span);
     void (*step)(void *context, const tl_step *step);
     void (*sample)(void *context, const tl_sample *sample);
     void (*loss)(void *context, uint32_t track, int64_t time, uint64_t count);
     void (*wait)(void *context, uint32_t track, int64_t time, int64_t duration);
+    /* With this, plain spans may come here in bulk rather than to `span`, at half the cost. */
+    void (*plain_spans)(void *context, const tl_plain_span *spans, size_t count);
     void *context;
 } tl_visitor;
+
+void tl_ignore_plain_spans(void *context, const tl_plain_span *spans, size_t count);
 
 typedef struct {
     uint64_t spans, open_spans, instants, steps, samples;
@@ -56,6 +34,14 @@ typedef struct {
 } tl_totals;
 
 tl_totals tl_walk(tl_source *source, const tl_visitor *visitor);
+
+/* The same in steps. Advancing visits what one batch holds, and is false once all has been visited.
+ */
+typedef struct tl_walker tl_walker;
+tl_walker *tl_walker_new(tl_source *source, const tl_visitor *visitor);
+bool tl_walker_advance(tl_walker *walker);
+const tl_totals *tl_walker_totals(const tl_walker *walker); /* so far */
+void tl_walker_free(tl_walker *walker);
 
 /* From the first event to the last. */
 static inline int64_t tl_totals_duration(const tl_totals *totals)

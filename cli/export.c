@@ -30,9 +30,9 @@ static const format *choose_format(void)
     exit_with_usage(&export_command, "there is no format '%s'", format_name);
 }
 
-static char *default_name(const char *input, const format *chosen)
+static char *default_name(const char *path, const format *chosen)
 {
-    g_autofree char *base = g_path_get_basename(input);
+    g_autofree char *base = g_path_get_basename(path);
     GString *name = g_string_new_len(base, (gssize)strcspn(base + 1, ".") + 1);
     g_string_replace(name, "%", "%%", 0);
     return g_string_free(g_string_append(name, chosen->suffix), false);
@@ -40,20 +40,22 @@ static char *default_name(const char *input, const format *chosen)
 
 static int export(int argc, char **argv)
 {
-    const options *given = parse_options(&export_command, argc, argv, WITH_OUTPUT, own_options);
+    const options *given =
+        parse_options(&export_command, argc, argv, WITH_OUTPUT | WITH_FILTER, own_options);
     expect_arguments(&export_command, given, 1, 1);
 
     const format *chosen = choose_format();
-    const char *input = given->arguments[0];
-    g_autoptr(tl_source) source = open_input(input);
-    if (!source)
+    const char *path = given->arguments[0];
+    g_autoptr(input) capture = input_open(path, given);
+    if (!capture)
         return EXIT_FAILURE;
+    tl_source *source = capture->source;
 
-    g_autofree char *fallback = default_name(input, chosen);
+    g_autofree char *fallback = default_name(path, chosen);
     g_auto(output) file;
     signal(SIGXFSZ, SIG_IGN);
     if (!output_open(&file, given, fallback, (output_subject){.pid = source->header->pid}) ||
-        !output_differs_from(&file, input) || !output_begin(&file))
+        !output_differs_from(&file, path) || !output_begin(&file))
         return EXIT_FAILURE;
 
     tl_totals totals = chosen->write(source, file.file);

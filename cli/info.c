@@ -120,9 +120,10 @@ static int info(int argc, char **argv)
     const options *given = parse_options(&info_command, argc, argv, 0, NULL);
     expect_arguments(&info_command, given, 1, 1);
 
-    g_autoptr(tl_source) source = open_input(given->arguments[0]);
-    if (!source)
+    g_autoptr(input) capture = input_open(given->arguments[0], given);
+    if (!capture)
         return EXIT_FAILURE;
+    tl_source *source = capture->source;
 
     tl_totals totals = tl_walk(source, &(tl_visitor){0});
     g_autoptr(json_t) processes = describe_processes(source->catalog);
@@ -136,6 +137,9 @@ static int info(int argc, char **argv)
         result, json_pack("{ss sI ss ss sO}", "host", source->header->host, "start_wall_ns",
                           (json_int_t)source->header->start_wall_ns, "clock", source->header->clock,
                           "writer", source->header->writer, "processes", processes));
+    json_object_set_new(result, "format",
+                        json_string(*source->header->format ? source->header->format : "tap"));
+    json_object_set_new(result, "origin", json_loads(source->header->origin, 0, NULL));
     print_json(result);
     return EXIT_SUCCESS;
 }

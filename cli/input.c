@@ -1,6 +1,7 @@
 #include "cli/input.h"
 
 #include "capture/printable.h"
+#include "capture/step_marker.h"
 #include "cli/message.h"
 #include "cli/units.h"
 
@@ -14,15 +15,77 @@ static void on_progress(uint64_t done, uint64_t total)
         show_progress("reading: %s", size_text(done).text);
 }
 
-tl_source *open_input(const char *path)
+void input_need_index(input *self)
+{
+    if (!self->index)
+        self->filter.index = self->index = tl_index_build(self->source);
+    self->source->filter = &self->filter;
+}
+
+static int64_t time_in(const tl_source *source, int64_t ns)
+{
+    if (ns == INT64_MIN || ns == INT64_MAX)
+        return ns;
+    __int128 time = (__int128)source->header->start_time + tl_source_ticks(source, ns);
+    return (int64_t)MIN(time, INT64_MAX);
+}
+
+/* In our own captures nothing of a step starts before it, so earlier blocks need not be read. */
+static bool narrow_to_steps(input *self, const char *path)
+{
+    input_need_index(self);
+    const GArray *all = tl_index_steps(self->index);
+    const tl_step *steps = (const tl_step *)all->data;
+    int64_t lowest = INT64_MAX, highest = INT64_MIN;
+
+    for (guint i = 0; i < all->len; i++) {
+        if (steps[i].number >= self->filter.first_step &&
+            steps[i].number <= self->filter.last_step) {
+            if (!*self->source->header->format)
+                self->filter.from = MAX(self->filter.from, steps[i].start);
+            return true;
+        }
+        lowest = MIN(lowest, steps[i].number);
+        highest = MAX(highest, steps[i].number);
+    }
+
+    g_autofree char *what = g_strconcat("nothing in ", path, " matches --step", NULL);
+    g_autofree char *range = g_strdup_printf(
+        "its steps run from %" G_GINT64_FORMAT " to %" G_GINT64_FORMAT, lowest, highest);
+    fail(what, all->len ? range : "it has no steps",
+         all->len ? NULL : "--step-span GLOB, to take spans as the steps");
+    return false;
+}
+
+input *input_open(const char *path, const options *given)
 {
     g_autoptr(GError) error = NULL;
     tl_source *source = tl_source_open(path, &error);
-    if (source)
-        source->on_progress = on_progress;
-    else
+    if (!source) {
         fail_with(error);
-    return source;
+        return NULL;
+    }
+
+    source->on_progress = on_progress;
+    if (given->start.step_span)
+        source = tl_source_with_steps(source, given->start.step_span);
+
+    g_autoptr(input) self = g_new(input, 1);
+    *self = (input){source, given->filter};
+    tl_filter *filter = &self->filter;
+    filter->from = time_in(source, filter->from);
+    filter->until = time_in(source, filter->until);
+    if (filter->from > INT64_MIN || filter->until < INT64_MAX || filter->by_pid || filter->name)
+        source->filter = filter;
+
+    return !filter->by_step || narrow_to_steps(self, path) ? g_steal_pointer(&self) : NULL;
+}
+
+void input_free(input *self)
+{
+    g_clear_pointer(&self->index, tl_index_free);
+    tl_source_free(self->source);
+    g_free(self);
 }
 
 GPtrArray *list_caveats(const tl_source *source, const tl_totals *totals)

@@ -1,9 +1,22 @@
 /* Captures that a command reads. */
 #pragma once
 #include "capture/walk.h"
+#include "cli/options.h"
 
-/* Shows progress while it is read. Says why, and returns NULL, if it cannot be opened. */
-tl_source *open_input(const char *path);
+typedef struct {
+    tl_source *source; /* with the command line's filter on it, if there is one */
+    tl_filter filter;
+    tl_index *index; /* or NULL */
+} input;
+
+/* Shows progress while it is read. Says why, and returns NULL, if it cannot be opened or a filter
+ * names steps that it lacks. */
+input *input_open(const char *path, const options *given);
+void input_free(input *self);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(input, input_free)
+
+/* From now on, walks give spans their steps and launches. It costs a reading of the whole file. */
+void input_need_index(input *self);
 
 /* What a reader of the results must know: a sentence for each way in which the capture falls short.
  */

@@ -58,6 +58,42 @@ static gboolean on_period(const char *option, const char *value, void *unused, G
            (parsed.start.period_ns >= TL_MS || tl_fail(error, "%s must be 1ms or more", option));
 }
 
+static gboolean on_filter_time(const char *option, const char *value, void *unused, GError **error)
+{
+    (void)unused;
+    if (strcmp(option, "--to") == 0)
+        return parse_duration(value, &parsed.filter.until, error);
+    return g_regex_match_simple("^0[a-z]*$", value, 0, 0) ||
+           parse_duration(value, &parsed.filter.from, error);
+}
+
+static gboolean on_filter_step(const char *option, const char *value, void *unused, GError **error)
+{
+    tl_filter *filter = &parsed.filter;
+    g_auto(GStrv) parts =
+        g_regex_split_simple("^(-?\\d+)(?:(?:-|:|\\.\\.)(-?\\d+))?$", value, 0, 0);
+    guint count = g_strv_length(parts);
+    (void)unused;
+
+    filter->by_step =
+        count >= 3 &&
+        g_ascii_string_to_signed(parts[1], 10, INT64_MIN, INT64_MAX, &filter->first_step, NULL) &&
+        g_ascii_string_to_signed(parts[count > 3 ? 2 : 1], 10, filter->first_step, INT64_MAX,
+                                 &filter->last_step, NULL);
+    return filter->by_step ||
+           tl_fail(error, "%s takes a number, or a range such as 3-5, not '%s'", option, value);
+}
+
+static gboolean on_filter_pid(const char *option, const char *value, void *unused, GError **error)
+{
+    int64_t pid = 0;
+    (void)unused;
+    parsed.filter.by_pid = g_ascii_string_to_signed(value, 10, INT32_MIN, INT32_MAX, &pid, NULL);
+    parsed.filter.pid = (int32_t)pid;
+    return parsed.filter.by_pid ||
+           tl_fail(error, "%s takes a whole number, not '%s'", option, value);
+}
+
 /* Text is taken as a file name is, byte for byte, whatever the locale. */
 #define CALLBACK(function) G_OPTION_FLAG_FILENAME, G_OPTION_ARG_CALLBACK, function
 #define FLAG(variable) 0, G_OPTION_ARG_NONE, &(variable)
@@ -88,6 +124,19 @@ static const struct {
     {WITH_RECORDING,
      {"never-wait", 0, FLAG(parsed.start.never_wait),
       "Drop and count events rather than wait for the daemon"}},
+    {WITH_FILTER,
+     {"from", 0, CALLBACK(on_filter_time), "Only what starts this far into the capture, or later",
+      "DUR"}},
+    {WITH_FILTER, {"to", 0, CALLBACK(on_filter_time), "Only what starts before this", "DUR"}},
+    {WITH_FILTER,
+     {"step", 0, CALLBACK(on_filter_step),
+      "Only these steps, with the device work that they launched", "N[-M]"}},
+    {WITH_FILTER, {"pid", 'p', CALLBACK(on_filter_pid), "Only this process", "N"}},
+    {WITH_FILTER,
+     {"name", 0, TEXT(parsed.filter.name), "Only spans and counters with such a name", "GLOB"}},
+    {WITH_FILTER | WITH_RECORDING,
+     {"step-span", 0, TEXT(parsed.start.step_span), "Take the spans with such a name as the steps",
+      "GLOB"}},
     {WITH_ARMNN, {"armnn", 0, FLAG(parsed.armnn), "Have the daemon listen for Arm NN programs"}},
     {0, {"json", 0, FLAG(parsed.json), "Print the result as JSON"}},
 };
@@ -141,10 +190,11 @@ options *parse_options(const command *of, int argc, char **argv, option_sets set
     g_autoptr(GOptionContext) context = new_context(of, sets, own);
     g_autoptr(GError) error = NULL;
 
-    parsed = (options){.target = CTL__TARGET__INIT, .start = CTL__START__INIT};
+    parsed =
+        (options){.target = CTL__TARGET__INIT, .start = CTL__START__INIT, .filter = TL_EVERYTHING};
     parsed.start.target = &parsed.target;
     parsed.start.period_ns = DEFAULT_PERIOD;
-    parsed.start.counters = NULL;
+    parsed.start.counters = parsed.start.step_span = NULL;
     if (!g_option_context_parse(context, &argc, &argv, &error))
         exit_with_usage(of, "%s", error->message);
 
@@ -156,6 +206,8 @@ options *parse_options(const command *of, int argc, char **argv, option_sets set
     }
     if (parsed.json && g_strcmp0(parsed.output, "-") == 0)
         exit_with_usage(of, "-o - and --json cannot share standard output");
+    if (parsed.filter.from >= parsed.filter.until)
+        exit_with_usage(of, "--to must be later than --from");
     if (!parsed.start.counters)
         parsed.start.counters = "*";
 

@@ -1,5 +1,6 @@
 /* Command lines, and the options that several commands share. */
 #pragma once
+#include "capture/filter.h"
 #include "cli/command.h"
 #include "protocol/control.h"
 
@@ -13,6 +14,7 @@ typedef enum {
     WITH_ARMNN = 1 << 4,
     WITH_COMMAND = 1 << 5, /* options end at the first word that is not one */
     OPTIONAL_TARGET = 1 << 6,
+    WITH_FILTER = 1 << 7, /* which part of a file to read */
 } option_sets;
 
 typedef struct {
@@ -20,6 +22,7 @@ typedef struct {
     char *output;
     Ctl__Target target;
     Ctl__Start start; /* with that target */
+    tl_filter filter; /* its times are nanoseconds from the capture's start */
     char **arguments; /* what is left, ending in NULL */
     int n_arguments;
 } options;

@@ -232,14 +232,15 @@ static void print_as_text(const report *self)
 
 static int run_report(int argc, char **argv)
 {
-    const options *given = parse_options(&report_command, argc, argv, 0, own_options);
+    const options *given = parse_options(&report_command, argc, argv, WITH_FILTER, own_options);
     expect_arguments(&report_command, given, 1, 1);
     if (limit < 0)
         exit_with_usage(&report_command, "--limit cannot be negative");
 
-    g_autoptr(tl_source) source = open_input(given->arguments[0]);
-    if (!source)
+    g_autoptr(input) capture = input_open(given->arguments[0], given);
+    if (!capture)
         return EXIT_FAILURE;
+    tl_source *source = capture->source;
 
     g_autoptr(tl_summary) summary = tl_summarise(source);
     report self = {source, summary};

@@ -9,7 +9,7 @@ _Static_assert((int)TAPLINE_INT == TL_VALUE_INT && (int)TAPLINE_UINT == TL_VALUE
 
 void tapline_annotate(tapline_arg arg)
 {
-    if (!tapline_recording() || (unsigned)arg.type >= TL_VALUE_TYPE_COUNT)
+    if (!tapline_recording() || (unsigned)arg.type > TL_VALUE_TEXT)
         return;
 
     tl_record record = {TL_RECORD_ARG, 2, {arg.key | (uint64_t)arg.type << 32, arg.value.u}};
@@ -67,7 +67,7 @@ tapline_async tapline_async_begin_with(tapline_name name, const tapline_arg *arg
 {
     if (!tapline_recording())
         return 0;
-    if (!tl_write(TL_OPENS_SPAN, &(tl_record){TL_TAG_BEGIN | name})) {
+    if (!tl_write(TL_OPENS_SPAN, &(tl_record){TL_RECORD_ASYNC_BEGIN, 1, {name}})) {
         tapline_end();
         return 0;
     }

@@ -15,7 +15,7 @@ typedef enum {
     TL_EVENT_STEP_END,   /* time */
     TL_EVENT_ASYNC_END,  /* time, async: a detached span finishes, begun on any track */
 
-    TL_EVENT_STEP_NUMBER, /* integer */
+    TL_EVENT_STEP_NUMBER, /* integer, and a name or 0 */
     TL_EVENT_ARG,         /* name, kind, value: an argument of the innermost span */
     TL_EVENT_DETACH,      /* async: the innermost span leaves the nesting and stays open */
     TL_EVENT_LOST_END,    /* the innermost span finished, but its end was dropped */
@@ -31,14 +31,28 @@ typedef enum {
     TL_KIND_HOST,
     TL_KIND_INSTANT, /* a span of no length, so that it can have arguments */
     TL_KIND_LOST,    /* holds the place of TL_EVENT_LOST_BEGIN on a stack */
+    TL_KIND_ASYNC,   /* something in flight, rather than work on its thread */
+    TL_KIND_API,     /* a host call into a device's runtime, such as a launch */
+    TL_KIND_KERNEL,
+    TL_KIND_MEMCPY,
+    TL_KIND_MEMSET,
+    TL_KIND_SYNC,     /* a wait shown on a device's track; no work */
+    TL_KIND_DERIVED,  /* repeats the time of other spans, as a host range projected on a stream */
+    TL_KIND_PROFILER, /* another profiler's own cost or window */
     TL_KIND_COUNT,
 } tl_span_kind;
+
+static inline bool tl_is_device_work(tl_span_kind kind)
+{
+    return kind >= TL_KIND_KERNEL && kind <= TL_KIND_MEMSET;
+}
 
 typedef enum {
     TL_VALUE_INT,
     TL_VALUE_UINT,
     TL_VALUE_DOUBLE,
     TL_VALUE_TEXT,
+    TL_VALUE_JSON, /* text that is a JSON value: an imported list, object, boolean or null */
     TL_VALUE_TYPE_COUNT,
 } tl_value_type;
 
@@ -65,5 +79,11 @@ static inline bool tl_event_has_time(const tl_event *event)
 
 static inline bool tl_event_has_text(const tl_event *event)
 {
-    return event->type == TL_EVENT_ARG && event->kind == TL_VALUE_TEXT;
+    return event->type == TL_EVENT_ARG && event->kind >= TL_VALUE_TEXT;
+}
+
+static inline bool tl_event_has_name(const tl_event *event)
+{
+    return event->type == TL_EVENT_BEGIN || event->type == TL_EVENT_ARG ||
+           event->type == TL_EVENT_STEP_NUMBER;
 }

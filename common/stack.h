@@ -16,9 +16,10 @@ enum {
 typedef struct {
     int64_t start;
     uint32_t name;
-    uint32_t kind;
-    uint64_t sum; /* these two are for the stack's owner */
-    uint64_t mark;
+    uint16_t kind;
+    /* The rest are for the stack's owner. */
+    uint16_t flags;
+    uint64_t sum, mark, id;
 } tl_frame;
 
 typedef struct {

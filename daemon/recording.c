@@ -1,5 +1,6 @@
 #include "daemon/recording.h"
 
+#include "capture/step_marker.h"
 #include "daemon/describe.h"
 #include "daemon/log.h"
 #include "daemon/step_window.h"
@@ -18,7 +19,8 @@ typedef struct {
     subscription subscription;
     recording *recording;
     tl_tap_input *input;
-    step_window *window; /* with a limit in steps */
+    tl_step_marker *marker; /* if spans are to be the steps */
+    step_window *window;    /* with a limit in steps */
 } member;
 
 typedef struct {
@@ -65,10 +67,11 @@ static void review_soon(recording *self)
 static void on_batch(subscription *subscriber, const tl_batch *batch)
 {
     member *self = (member *)subscriber;
+    tl_batch marked = self->marker ? tl_step_marker_apply(self->marker, batch) : *batch;
     if (self->window)
-        step_window_add(self->window, batch);
+        step_window_add(self->window, &marked);
     else
-        tl_tap_input_write(self->input, batch);
+        tl_tap_input_write(self->input, &marked);
 }
 
 static void on_round(subscription *subscriber)
@@ -98,6 +101,7 @@ static void on_end(subscription *subscriber)
     self->recording->has_had_its_steps |= last_step_end != INT64_MAX;
     g_ptr_array_remove(self->recording->members, self);
     review_soon(self->recording);
+    g_clear_pointer(&self->marker, tl_step_marker_free);
     g_free(self);
 }
 
@@ -112,6 +116,8 @@ static void join(recording *self, process *joining)
                         on_round, on_confirmed, on_end},
                        self,
                        tl_tap_input_new(self->writer, joining->catalog)};
+    if (*request->step_span)
+        joined->marker = tl_step_marker_new(joining->catalog, request->step_span);
     if (request->steps > 0)
         joined->window = step_window_new(request->steps, &self->first_step, joined->input);
 

@@ -121,11 +121,6 @@ static void on_thread(void *context, uint32_t slot, int32_t tid, const char *nam
     feed_define_track(&self->to, track_of(self, slot), tid, name);
 }
 
-static bool has_name(const tl_event *event)
-{
-    return event->type == TL_EVENT_BEGIN || event->type == TL_EVENT_ARG;
-}
-
 static void on_events(void *context, uint32_t slot, tl_event *events, size_t count)
 {
     ring_source *self = context;
@@ -133,7 +128,7 @@ static void on_events(void *context, uint32_t slot, tl_event *events, size_t cou
 
     const uint32_t n_names = self->to.catalog->names->len;
     for (size_t i = 0; i < count; i++)
-        if (tl_unlikely(events[i].name >= n_names) && has_name(&events[i]))
+        if (tl_unlikely(events[i].name >= n_names) && tl_event_has_name(&events[i]))
             events[i].name = 0;
     self->to.deliver(self->to.context, &(tl_batch){track_of(self, slot), events, count});
 }

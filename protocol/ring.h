@@ -52,6 +52,7 @@ typedef enum {
     TL_RECORD_ASYNC_END,  /* async id */
     TL_RECORD_STEP_BEGIN, /* number */
     TL_RECORD_STEP_END,
+    TL_RECORD_ASYNC_BEGIN, /* name; its arguments and TL_RECORD_DETACH follow */
     TL_RECORD_TYPE_COUNT,
 } tl_record_type;
 

@@ -48,10 +48,10 @@ typedef enum {
 
 /* The least that follows each kind of record. */
 static const uint8_t payload_words[TL_RECORD_TYPE_COUNT] = {
-    [TL_RECORD_LINK] = 1,       [TL_RECORD_CLOCK] = 1,  [TL_RECORD_THREAD] = 2,
-    [TL_RECORD_GAP] = 3,        [TL_RECORD_WAIT] = 1,   [TL_RECORD_INSTANT] = 1,
-    [TL_RECORD_ARG] = 2,        [TL_RECORD_DETACH] = 1, [TL_RECORD_ASYNC_END] = 1,
-    [TL_RECORD_STEP_BEGIN] = 1,
+    [TL_RECORD_LINK] = 1,       [TL_RECORD_CLOCK] = 1,       [TL_RECORD_THREAD] = 2,
+    [TL_RECORD_GAP] = 3,        [TL_RECORD_WAIT] = 1,        [TL_RECORD_INSTANT] = 1,
+    [TL_RECORD_ARG] = 2,        [TL_RECORD_DETACH] = 1,      [TL_RECORD_ASYNC_END] = 1,
+    [TL_RECORD_STEP_BEGIN] = 1, [TL_RECORD_ASYNC_BEGIN] = 1,
 };
 
 tl_ring_reader *tl_ring_reader_new(tl_ring *ring, tl_timebase *timebase, tl_ring_handlers handlers)
@@ -155,7 +155,7 @@ static const char *terminated_text(uint64_t *words, size_t count)
 static progress decode_arg(tl_ring_reader *reader, uint64_t *payload, size_t count)
 {
     uint64_t type = payload[0] >> 32;
-    if (type >= TL_VALUE_TYPE_COUNT)
+    if (type > TL_VALUE_TEXT)
         return fail(reader, "the shared memory holds an argument of an unknown type");
 
     tl_event arg = {.type = TL_EVENT_ARG,
@@ -207,6 +207,9 @@ static progress decode_record(tl_ring_reader *reader, position *at, uint64_t fir
         return GO_ON;
     case TL_RECORD_INSTANT:
         emit(reader, (tl_event){{time}, {id}, TL_EVENT_BEGIN, TL_KIND_INSTANT});
+        return GO_ON;
+    case TL_RECORD_ASYNC_BEGIN:
+        emit(reader, (tl_event){{time}, {id}, TL_EVENT_BEGIN, TL_KIND_ASYNC});
         return GO_ON;
     case TL_RECORD_ARG:
         return decode_arg(reader, payload, count);

@@ -206,7 +206,7 @@ static void put_annotation(exporter *self, const char *key, const tl_event *arg)
 {
     size_t mark = tl_pb_begin(&self->out, EVENT_ANNOTATION);
     tl_pb_string(&self->out, ANNOTATION_NAME, key);
-    if (arg->kind == TL_VALUE_TEXT)
+    if (arg->kind >= TL_VALUE_TEXT)
         tl_pb_string(&self->out, ANNOTATION_STRING, arg->text);
     else if (arg->kind == TL_VALUE_DOUBLE)
         tl_pb_double(&self->out, ANNOTATION_DOUBLE, arg->real);
@@ -296,7 +296,7 @@ static void put_span(void *context, const tl_span *span)
     } else if (span->fate == TL_FATE_FINISHED || span->fate == TL_FATE_OPEN) {
         for (uint32_t i = thread->n_begun; i < span->depth; i++) {
             const tl_frame *parent = &span->parents[i];
-            if (parent->kind == TL_KIND_LOST)
+            if (!tl_frame_is_shown(parent))
                 continue;
             begin_named_event(self, thread->uuid, TYPE_BEGIN, parent->start, parent->name);
             end_packet(self);
@@ -306,9 +306,9 @@ static void put_span(void *context, const tl_span *span)
         return;
     }
 
-    /* Lost parents are never visited, so they must not count as begun. */
+    /* Hidden parents are never visited, so they must not count as begun. */
     thread->n_begun = span->depth;
-    while (thread->n_begun > 0 && span->parents[thread->n_begun - 1].kind == TL_KIND_LOST)
+    while (thread->n_begun > 0 && !tl_frame_is_shown(&span->parents[thread->n_begun - 1]))
         thread->n_begun--;
 }
 
@@ -398,8 +398,8 @@ tl_totals tl_export_perfetto(tl_source *source, FILE *file)
     self.body = tl_pb_begin(&self.out, PACKET_INTERNED_DATA);
     end_packet(&self);
 
-    tl_totals totals =
-        tl_walk(source, &(tl_visitor){put_span, put_step, put_sample, put_loss, put_wait, &self});
+    tl_totals totals = tl_walk(source, &(tl_visitor){put_span, put_step, put_sample, put_loss,
+                                                     put_wait, .context = &self});
 
     /* A thread may have been renamed since it was first described. */
     for (uint32_t id = 0; id < threads->len; id++)

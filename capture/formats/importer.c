@@ -1,0 +1,339 @@
+#include "capture/formats/importer.h"
+
+#include "common/stack.h"
+
+enum {
+    BATCH_EVENTS = 1024
+};
+
+typedef struct {
+    int64_t start, end;
+    uint32_t track, name;
+    uint32_t first_arg;
+    uint16_t n_args, kind;
+} stored_span;
+
+typedef struct {
+    uint32_t track, name;
+    int64_t number, start, end;
+} stored_step;
+
+/* Something that happens at a time, apart from the nesting. */
+typedef struct {
+    uint32_t track;
+    tl_event event;
+    const stored_step *step; /* if it begins one */
+} edge;
+
+struct tl_importer {
+    tl_source source;
+    GArray *spans, *args, *steps, *samples;
+    GStringChunk *texts;
+    GArray *edges; /* by track, then time */
+    GArray *async; /* by span: its id if it is detached, or 0 */
+
+    /* Where reading stands. */
+    guint next_span, next_edge, next_sample;
+    uint32_t track;
+    GArray *open_ends; /* int64_t, the innermost last */
+    GArray *events;
+    uint64_t position;
+};
+
+void tl_set_text(char **field, const char *text)
+{
+    if (*field != protobuf_c_empty_string)
+        g_free(*field);
+    *field = g_utf8_make_valid(text, -1);
+}
+
+tl_source *tl_importer_source(tl_importer *importer)
+{
+    return &importer->source;
+}
+
+void tl_importer_add_span(tl_importer *importer, uint32_t track, tl_span_kind kind, uint32_t name,
+                          int64_t start, int64_t end, const tl_event *args, size_t n_args)
+{
+    stored_span span = {start,         MAX(start, end),     track,
+                        name,          importer->args->len, (uint16_t)MIN(n_args, UINT16_MAX),
+                        (uint16_t)kind};
+    g_array_append_val(importer->spans, span);
+
+    for (size_t i = 0; i < span.n_args; i++) {
+        tl_event arg = args[i];
+        arg.type = TL_EVENT_ARG;
+        if (tl_event_has_text(&arg))
+            arg.text = g_string_chunk_insert_const(importer->texts, arg.text);
+        g_array_append_val(importer->args, arg);
+    }
+}
+
+void tl_importer_add_step(tl_importer *importer, uint32_t track, int64_t number, uint32_t name,
+                          int64_t start, int64_t end)
+{
+    stored_step step = {track, name, number, start, MAX(start, end)};
+    g_array_append_val(importer->steps, step);
+}
+
+void tl_importer_add_sample(tl_importer *importer, tl_sample sample)
+{
+    g_array_append_val(importer->samples, sample);
+}
+
+/* The sort is stable, so of two spans alike the first in the file is the parent. */
+static int compare_spans(const void *left, const void *right)
+{
+    const stored_span *a = left, *b = right;
+    if (a->track != b->track)
+        return TL_ORDER(a->track, b->track);
+    return a->start != b->start ? TL_ORDER(a->start, b->start) : TL_ORDER(b->end, a->end);
+}
+
+static int compare_steps(const void *left, const void *right)
+{
+    const stored_step *a = left, *b = right;
+    return a->track != b->track ? TL_ORDER(a->track, b->track) : TL_ORDER(a->start, b->start);
+}
+
+static int compare_edges(const void *left, const void *right)
+{
+    const edge *a = left, *b = right;
+    return a->track != b->track ? TL_ORDER(a->track, b->track)
+                                : TL_ORDER(a->event.time, b->event.time);
+}
+
+static int compare_samples(const void *left, const void *right)
+{
+    return TL_ORDER(((const tl_sample *)left)->time, ((const tl_sample *)right)->time);
+}
+
+static void add_edge(tl_importer *self, edge added)
+{
+    if (added.event.time != TL_UNFINISHED)
+        g_array_append_val(self->edges, added);
+}
+
+static const stored_span *span_at(const tl_importer *self, guint index)
+{
+    return &g_array_index(self->spans, stored_span, index);
+}
+
+static void detach_what_does_not_nest(tl_importer *self)
+{
+    g_autoptr(GPtrArray) open = g_ptr_array_new();
+    uint32_t n_detached = 0;
+
+    g_array_set_size(self->async, self->spans->len);
+    for (guint i = 0; i < self->spans->len; i++) {
+        const stored_span *span = span_at(self, i), *parent = NULL;
+        while (open->len > 0 && (parent = open->pdata[open->len - 1],
+                                 parent->track != span->track || parent->end <= span->start)) {
+            g_ptr_array_set_size(open, (int)open->len - 1);
+            parent = NULL;
+        }
+
+        bool is_instant = span->kind == TL_KIND_INSTANT;
+        bool nests = !parent || (span->end <= parent->end && open->len < TL_MAX_DEPTH - 1 &&
+                                 (is_instant || !tl_is_device_work(parent->kind)));
+        if (span->kind != TL_KIND_ASYNC && (nests || is_instant)) {
+            g_ptr_array_add(open, (void *)span);
+        } else {
+            g_array_index(self->async, uint32_t, i) = ++n_detached;
+            add_edge(self, (edge){span->track, {{span->end}, {n_detached}, TL_EVENT_ASYNC_END}});
+        }
+    }
+}
+
+static void lay_out_steps(tl_importer *self)
+{
+    typedef struct {
+        uint32_t track;
+        int64_t busy_until;
+    } lane;
+    g_autoptr(GArray) lanes = g_array_new(false, false, sizeof(lane));
+    GPtrArray *tracks = self->source.catalog->tracks;
+    guint oldest = 0; /* lanes are taken in turn, so this one has been busy for longest */
+
+    for (guint i = 0; i < self->steps->len; i++) {
+        const stored_step *step = &g_array_index(self->steps, stored_step, i);
+        if (i == 0 || step[-1].track != step->track) {
+            g_array_set_size(lanes, 0);
+            g_array_append_vals(lanes, &(lane){step->track, INT64_MIN}, 1);
+            oldest = 0;
+        }
+        if (g_array_index(lanes, lane, oldest).busy_until > step->start) {
+            lane copy = {tl_catalog_add(tracks, tracks->pdata[step->track])};
+            g_array_insert_val(lanes, oldest, copy);
+        }
+
+        lane *taken = &g_array_index(lanes, lane, oldest);
+        taken->busy_until = step->end;
+        oldest = (oldest + 1) % lanes->len;
+        add_edge(self, (edge){taken->track, {{step->start}, .type = TL_EVENT_STEP_BEGIN}, step});
+        add_edge(self, (edge){taken->track, {{step->end}, .type = TL_EVENT_STEP_END}});
+    }
+}
+
+static void emit(tl_importer *self, tl_event event)
+{
+    g_array_append_val(self->events, event);
+}
+
+static void emit_span(tl_importer *self)
+{
+    const stored_span *span = span_at(self, self->next_span);
+    uint32_t async = g_array_index(self->async, uint32_t, self->next_span++);
+
+    emit(self, (tl_event){{span->start}, {span->name}, TL_EVENT_BEGIN, span->kind});
+    if (span->n_args > 0)
+        g_array_append_vals(self->events, &g_array_index(self->args, tl_event, span->first_arg),
+                            span->n_args);
+    if (async)
+        emit(self, (tl_event){.type = TL_EVENT_DETACH, .async = async});
+    else
+        g_array_append_vals(self->open_ends, &span->end, 1);
+}
+
+/* Emits the earliest of what the track has left. False if that is nothing. */
+static bool emit_next(tl_importer *self)
+{
+    const stored_span *span =
+        self->next_span < self->spans->len ? span_at(self, self->next_span) : NULL;
+    const edge *next = self->next_edge < self->edges->len
+                           ? &g_array_index(self->edges, edge, self->next_edge)
+                           : NULL;
+    guint depth = self->open_ends->len;
+
+    bool has_span = span && span->track == self->track;
+    int64_t span_time = has_span ? span->start : TL_UNFINISHED;
+    int64_t edge_time = next && next->track == self->track ? next->event.time : TL_UNFINISHED;
+    int64_t end_time =
+        depth > 0 ? g_array_index(self->open_ends, int64_t, depth - 1) : TL_UNFINISHED;
+
+    if (end_time != TL_UNFINISHED && end_time <= MIN(span_time, edge_time)) {
+        emit(self, (tl_event){.type = TL_EVENT_END, .time = end_time});
+        g_array_set_size(self->open_ends, depth - 1);
+    } else if (next && edge_time != TL_UNFINISHED && edge_time <= span_time) {
+        emit(self, next->event);
+        if (next->step)
+            emit(self, (tl_event){{next->step->number}, {next->step->name}, TL_EVENT_STEP_NUMBER});
+        self->next_edge++;
+    } else if (has_span) {
+        emit_span(self);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool next_batch(tl_source *source, tl_batch *ret)
+{
+    tl_importer *self = (tl_importer *)source;
+    self->position += self->events->len;
+    g_array_set_size(self->events, 0);
+
+    for (; self->track < source->catalog->tracks->len; self->track++) {
+        while (self->events->len < BATCH_EVENTS && emit_next(self))
+            continue;
+        *ret = (tl_batch){self->track, (tl_event *)self->events->data, self->events->len,
+                          .position = self->position};
+        if (ret->n_events > 0)
+            return true;
+        g_array_set_size(self->open_ends, 0);
+    }
+
+    guint count = MIN(self->samples->len - self->next_sample, BATCH_EVENTS);
+    if (count == 0)
+        return false;
+    *ret = (tl_batch){.samples = &g_array_index(self->samples, tl_sample, self->next_sample),
+                      .n_samples = count};
+    self->next_sample += count;
+    return true;
+}
+
+static void rewind_importer(tl_source *source)
+{
+    tl_importer *self = (tl_importer *)source;
+    self->next_span = self->next_edge = self->next_sample = self->track = 0;
+    self->position = 0;
+    g_array_set_size(self->open_ends, 0);
+    g_array_set_size(self->events, 0);
+}
+
+static void free_importer(tl_source *source)
+{
+    tl_importer *self = (tl_importer *)source;
+    GArray *arrays[] = {self->spans, self->args,  self->steps,     self->samples,
+                        self->edges, self->async, self->open_ends, self->events};
+    for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
+        g_array_unref(arrays[i]);
+    g_string_chunk_free(self->texts);
+    tl_source_clear(source);
+    g_free(self);
+}
+
+tl_importer *tl_importer_new(const char *format, uint32_t tick_ps)
+{
+    tl_header header = TL__HEADER__INIT;
+    header.format = (char *)format;
+    header.tick_ps = tick_ps;
+
+    tl_importer *self = g_new(tl_importer, 1);
+    *self = (tl_importer){
+        .source = {tl_message_copy(&header), tl_catalog_new(), .next = next_batch,
+                   .rewind = rewind_importer, .free = free_importer},
+        .spans = g_array_new(false, false, sizeof(stored_span)),
+        .args = g_array_new(false, false, sizeof(tl_event)),
+        .steps = g_array_new(false, false, sizeof(stored_step)),
+        .samples = g_array_new(false, false, sizeof(tl_sample)),
+        .texts = g_string_chunk_new(64 << 10),
+        .edges = g_array_new(false, false, sizeof(edge)),
+        .async = g_array_new(false, true, sizeof(uint32_t)),
+        .open_ends = g_array_new(false, false, sizeof(int64_t)),
+        .events = g_array_new(false, false, sizeof(tl_event)),
+    };
+    return self;
+}
+
+static void set_times(tl_importer *self, bool knows_wall_time, tl_ending *ending)
+{
+    int64_t first = INT64_MAX, last = INT64_MIN;
+    for (guint i = 0; i < self->spans->len; i++) {
+        const stored_span *span = span_at(self, i);
+        if (span->kind != TL_KIND_PROFILER) {
+            first = MIN(first, span->start);
+            last = MAX(last, span->end == TL_UNFINISHED ? span->start : span->end);
+        }
+    }
+    for (guint i = 0; i < self->steps->len; i++)
+        first = MIN(first, g_array_index(self->steps, stored_step, i).start);
+    if (self->samples->len > 0)
+        first = MIN(first, g_array_index(self->samples, tl_sample, 0).time);
+
+    tl_header *header = self->source.header;
+    header->start_time = first == INT64_MAX ? 0 : first;
+    ending->end_time = MAX(last, header->start_time);
+    header->start_wall_ns = knows_wall_time
+                                ? tl_wrapping_add(header->start_wall_ns,
+                                                  tl_source_ns(&self->source, header->start_time))
+                                : 0;
+}
+
+tl_source *tl_importer_finish(tl_importer *importer, bool knows_wall_time, const char *damage)
+{
+    g_array_sort(importer->spans, compare_spans);
+    g_array_sort(importer->steps, compare_steps);
+    g_array_sort(importer->samples, compare_samples);
+    detach_what_does_not_nest(importer);
+    lay_out_steps(importer);
+    g_array_sort(importer->edges, compare_edges);
+
+    tl_ending ending = TL__ENDING__INIT;
+    set_times(importer, knows_wall_time, &ending);
+    if (damage)
+        importer->source.damage = g_strdup(damage);
+    else
+        importer->source.ending = tl_message_copy(&ending);
+    return &importer->source;
+}
