@@ -30,6 +30,12 @@ subdir('agent')
 subdir('capture')
 subdir('daemon')
 subdir('cli')
+subdir('json')
+subdir('xspace')
+subdir('export')
+subdir('query')
+subdir('diff')
+subdir('analysis')
 
 test(
   'all',
