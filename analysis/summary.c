@@ -1,21 +1,15 @@
 #include "analysis/summary.h"
 
-typedef struct {
-    const tl_catalog *catalog;
-    tl_summary *summary;
-    GPtrArray *ops_by_name[TL_KIND_COUNT];
-} summariser;
-
-static tl_op_stats *new_op(summariser *self, tl_span_kind kind, uint32_t name)
+static tl_op_stats *new_op(tl_summary *self, tl_span_kind kind, uint32_t name)
 {
     tl_op_stats *op = g_new(tl_op_stats, 1);
     *op = (tl_op_stats){name, kind};
     g_ptr_array_set_size(self->ops_by_name[kind], (int)self->catalog->names->len);
-    g_ptr_array_add(self->summary->ops, op);
+    g_ptr_array_add(self->ops, op);
     return self->ops_by_name[kind]->pdata[name] = op;
 }
 
-static inline tl_op_stats *op_of(summariser *self, tl_span_kind kind, uint32_t name)
+static inline tl_op_stats *op_of(tl_summary *self, tl_span_kind kind, uint32_t name)
 {
     const GPtrArray *by_name = self->ops_by_name[kind];
     return tl_likely(name < by_name->len && by_name->pdata[name]) ? by_name->pdata[name]
@@ -29,7 +23,7 @@ static inline void add_time(tl_op_stats *op, int64_t duration, int64_t self_time
     tl_histogram_add(&op->durations, duration);
 }
 
-static void add_work(const summariser *self, tl_op_stats *op, const tl_event *arg)
+static void add_work(const tl_summary *self, tl_op_stats *op, const tl_event *arg)
 {
     if (arg->kind != TL_VALUE_UINT && (arg->kind != TL_VALUE_INT || arg->integer < 0))
         return;
@@ -43,16 +37,19 @@ static void add_work(const summariser *self, tl_op_stats *op, const tl_event *ar
 
 static void add_span(void *context, const tl_span *span)
 {
-    summariser *self = context;
+    tl_summary *self = context;
+    if (self->index)
+        tl_index_add_span(self->index, span);
     if (tl_unlikely(span->fate != TL_FATE_FINISHED)) {
         tl_open_span open = {span->track, span->name, span->depth, span->start, span->end};
         if (span->fate == TL_FATE_OPEN)
-            g_array_append_val(self->summary->open_spans, open);
+            g_array_append_val(self->open_spans, open);
         return;
     }
 
     tl_op_stats *op = op_of(self, span->kind, span->name);
     add_time(op, tl_span_duration(span), span->self);
+    self->n_device_spans += tl_is_device_work(span->kind);
     for (uint32_t i = 0; i < span->n_args; i++)
         add_work(self, op, &span->args[i]);
 }
@@ -65,10 +62,14 @@ static void add_plain_spans(void *context, const tl_plain_span *spans, size_t co
 
 static void add_step(void *context, const tl_step *step)
 {
-    tl_summary *summary = ((summariser *)context)->summary;
+    tl_summary *summary = context;
+    if (summary->index)
+        tl_index_add_step(summary->index, step);
     if (step->fate != TL_FATE_FINISHED)
         return;
-    g_array_append_vals(summary->steps, step, 1);
+
+    if (summary->steps)
+        g_array_append_vals(summary->steps, step, 1);
     tl_histogram_add(&summary->step_durations, tl_wrapping_subtract(step->end, step->start));
 }
 
@@ -79,8 +80,8 @@ static bool is_less(tl_number a, tl_number b, bool is_double)
 
 static void add_sample(void *context, const tl_sample *sample)
 {
-    summariser *self = context;
-    GArray *counters = self->summary->counters;
+    tl_summary *self = context;
+    GArray *counters = self->counters;
     if (sample->counter >= counters->len)
         g_array_set_size(counters, self->catalog->counters->len);
 
@@ -98,10 +99,14 @@ static void add_sample(void *context, const tl_sample *sample)
                            : (tl_number){.bits = stats->sum.bits + sample->value.bits};
 }
 
-static int compare_ops(const void *left, const void *right)
+static int compare_ops(const void *left, const void *right, void *catalog)
 {
     const tl_op_stats *a = *(tl_op_stats *const *)left, *b = *(tl_op_stats *const *)right;
-    return a->self != b->self ? TL_ORDER(b->self, a->self) : TL_ORDER(a->name, b->name);
+    if (tl_is_work(a->kind) != tl_is_work(b->kind))
+        return tl_is_work(a->kind) ? -1 : 1;
+    return a->self != b->self
+               ? TL_ORDER(b->self, a->self)
+               : strcmp(tl_catalog_name(catalog, a->name), tl_catalog_name(catalog, b->name));
 }
 
 static int compare_steps(const void *left, const void *right)
@@ -123,35 +128,53 @@ static void free_op(void *pointer)
     g_free(pointer);
 }
 
-tl_summary *tl_summarise(tl_source *source)
+tl_summary *tl_summary_new(const tl_source *source)
 {
     tl_summary *summary = g_new(tl_summary, 1);
     *summary = (tl_summary){
         .ops = g_ptr_array_new_with_free_func(free_op),
-        .steps = g_array_new(false, false, sizeof(tl_step)),
         .counters = g_array_new(false, true, sizeof(tl_counter_stats)),
         .open_spans = g_array_new(false, false, sizeof(tl_open_span)),
+        .catalog = source->catalog,
     };
-
-    summariser self = {source->catalog, summary};
     for (size_t kind = 0; kind < TL_KIND_COUNT; kind++)
-        self.ops_by_name[kind] = g_ptr_array_new();
-    summary->totals =
-        tl_walk(source, &(tl_visitor){add_span, add_step, add_sample,
-                                      .plain_spans = add_plain_spans, .context = &self});
-    for (size_t kind = 0; kind < TL_KIND_COUNT; kind++)
-        g_ptr_array_unref(self.ops_by_name[kind]);
+        summary->ops_by_name[kind] = g_ptr_array_new();
+    return summary;
+}
 
-    g_ptr_array_sort(summary->ops, compare_ops);
-    g_array_sort(summary->steps, compare_steps);
+tl_visitor tl_summary_visitor(tl_summary *summary)
+{
+    return (tl_visitor){add_span, add_step, add_sample, .plain_spans = add_plain_spans,
+                        .context = summary};
+}
+
+void tl_summary_seal(tl_summary *summary, const tl_totals *totals)
+{
+    summary->totals = *totals;
+    g_ptr_array_sort_with_data(summary->ops, compare_ops, (void *)summary->catalog);
     g_array_sort(summary->open_spans, compare_open_spans);
+}
+
+tl_summary *tl_summarise(tl_source *source, tl_index *index)
+{
+    tl_summary *summary = tl_summary_new(source);
+    summary->steps = g_array_new(false, false, sizeof(tl_step));
+    summary->index = index;
+
+    tl_visitor visitor = tl_summary_visitor(summary);
+    tl_totals totals = tl_walk(source, &visitor);
+    tl_summary_seal(summary, &totals);
+    g_array_sort(summary->steps, compare_steps);
+    summary->index = NULL;
     return summary;
 }
 
 void tl_summary_free(tl_summary *summary)
 {
+    for (size_t kind = 0; kind < TL_KIND_COUNT; kind++)
+        g_ptr_array_unref(summary->ops_by_name[kind]);
     g_ptr_array_unref(summary->ops);
-    g_array_unref(summary->steps);
+    g_clear_pointer(&summary->steps, g_array_unref);
     tl_histogram_clear(&summary->step_durations);
     g_array_unref(summary->counters);
     g_array_unref(summary->open_spans);

@@ -25,13 +25,33 @@ typedef struct {
 
 typedef struct {
     tl_totals totals;
-    GPtrArray *ops; /* tl_op_stats of finished spans and instants, by self time */
-    GArray *steps;  /* tl_step, finished, by start */
+    GPtrArray *ops; /* tl_op_stats of finished spans and instants: work first, by self time */
+    uint64_t n_device_spans;
     tl_histogram step_durations;
-    GArray *counters;   /* tl_counter_stats, at the catalog's indices */
+    GArray *counters;   /* tl_counter_stats, at the catalog's indices; some may have no sample */
     GArray *open_spans; /* tl_open_span, by track, the outermost first */
+    GArray *steps;      /* tl_step, finished, by start; only from tl_summarise() */
+
+    /* Its own. */
+    const tl_catalog *catalog;
+    GPtrArray *ops_by_name[TL_KIND_COUNT];
+    tl_index *index;
 } tl_summary;
 
-tl_summary *tl_summarise(tl_source *source);
+/* Walks the source. It also feeds `index` on the way, unless that is NULL. */
+tl_summary *tl_summarise(tl_source *source, tl_index *index);
+
+/* Or, in memory that does not grow with the steps: give a walk its visitor, and seal it to put its
+ * lists in order. It can take more after that, and be sealed again. */
+tl_summary *tl_summary_new(const tl_source *source);
+tl_visitor tl_summary_visitor(tl_summary *summary);
+void tl_summary_seal(tl_summary *summary, const tl_totals *totals);
+
 void tl_summary_free(tl_summary *summary);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tl_summary, tl_summary_free)
+
+/* Whether such a span is time that a thread or a device spent, and so has a share of the whole. */
+static inline bool tl_is_work(tl_span_kind kind)
+{
+    return kind == TL_KIND_HOST || kind == TL_KIND_API || tl_is_device_work(kind);
+}

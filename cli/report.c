@@ -242,7 +242,7 @@ static int run_report(int argc, char **argv)
         return EXIT_FAILURE;
     tl_source *source = capture->source;
 
-    g_autoptr(tl_summary) summary = tl_summarise(source);
+    g_autoptr(tl_summary) summary = tl_summarise(source, NULL);
     report self = {source, summary};
     for (guint i = 0; i < summary->ops->len; i++)
         self.self_time += (double)((const tl_op_stats *)summary->ops->pdata[i])->self;

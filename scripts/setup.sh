@@ -7,6 +7,7 @@ build_packages=(
     gcc
     libc6-dev
     libglib2.0-dev
+    libiberty-dev
     libjansson-dev
     libprotobuf-c-dev
     libsystemd-dev
