@@ -2,8 +2,8 @@
 #pragma once
 #include "tests/support/recorder.h"
 
-#define WORKLOAD BUILD_DIR "/tests/cli/workload"
-#define FLOOD BUILD_DIR "/bench/flood_tapline"
+#define WORKLOAD (BUILD_DIR "/tests/cli/workload")
+#define FLOOD (BUILD_DIR "/bench/flood_tapline")
 
 /* These return once it has connected. `argv` must lead to WORKLOAD with "-". */
 child *workload_start(void);

@@ -3,7 +3,7 @@
 
 #include <signal.h>
 
-#define APP BUILD_DIR "/tests/daemon/armnn_app"
+#define APP (BUILD_DIR "/tests/daemon/armnn_app")
 /* Arm NN throws when it runs out of buffers, so its sender gets time even on a busy machine. */
 #define PAUSE_US "10000"
 

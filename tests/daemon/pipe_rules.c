@@ -3,6 +3,7 @@
 #include "tests/daemon/mock_client.h"
 
 #include <signal.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 SANDBOXED_SUITE(pipe_rules);
@@ -35,6 +36,7 @@ Test(pipe_rules, a_client_that_stalls_in_its_handshake_holds_up_no_other)
 
     g_autoptr(mock) client = mock_arrive(false);
     cr_assert(!is_timeline_on(getpid()));
+    assert_equal(recv(silent->fd, silent->received, 1, MSG_DONTWAIT), -1); /* and still open */
 }
 
 Test(pipe_rules, what_is_sent_between_the_stop_and_its_echo_is_kept)

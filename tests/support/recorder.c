@@ -13,6 +13,8 @@ void assert_outcome(const outcome *result, int status, const char *message)
     cr_assert(result->status == status, "it ended with %d, not %d:\n%s", result->status, status,
               result->err);
     assert_contains(result->err, message);
+    /* A sanitizer ends a program with 1, as an expected failure does. */
+    cr_assert_null(strstr(result->err, "Sanitizer"), "%s", result->err);
 }
 
 void assert_ends(child *process, int status, const char *message)

@@ -5,8 +5,8 @@
 
 #include <jansson.h>
 
-#define TAPLINE BUILD_DIR "/tapline"
-#define TAPLINED BUILD_DIR "/taplined"
+#define TAPLINE (BUILD_DIR "/tapline")
+#define TAPLINED (BUILD_DIR "/taplined")
 
 #define SANDBOXED_SUITE(name)                                                                      \
     TestSuite(name, .init = sandbox_enter, .fini = sandbox_leave, .timeout = 120)
