@@ -1,0 +1,269 @@
+/* The agent never harms its host, whatever the host or the daemon does. */
+#include "capture/walk.h"
+#include "tests/agent/puppeteer.h"
+
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+SANDBOXED_SUITE(guest);
+
+static void switch_on(child *puppet)
+{
+    json_decref(TAPLINE_JSON("timeline", "on", "--all"));
+    puppet_do(puppet, "await_recording 1");
+}
+
+static char *switch_off(void)
+{
+    g_autoptr(json_t) captures = TAPLINE_JSON("timeline", "off", "--all");
+    return g_strdup(text_at(json_array_get(captures, 0), "path"));
+}
+
+static json_t *switch_off_and_report(void)
+{
+    g_autofree char *path = switch_off();
+    return TAPLINE_JSON("report", path);
+}
+
+static void assert_can_be_recorded(child *puppet)
+{
+    switch_on(puppet);
+    puppet_do(puppet, "spans again 10");
+    g_autoptr(json_t) report = switch_off_and_report();
+    assert_equal(count_of(report, "again"), 10);
+    assert_equal(int_at(json_object_get(report, "info"), "spans"), 10);
+    assert_equal(int_at(report, "lost_events"), 0);
+}
+
+static void freeze(const child *process)
+{
+    kill(process->pid, SIGSTOP);
+    assert_equal(waitpid(process->pid, NULL, WUNTRACED), process->pid);
+}
+
+static tl_totals walk_capture(const char *path, void (*check)(void *source, const tl_span *span))
+{
+    g_autoptr(tl_source) source = tl_source_open(path, NULL);
+    cr_assert(source);
+    return tl_walk(source, &(tl_visitor){.span = check, .context = source});
+}
+
+static const char *name_of(const tl_source *source, const tl_span *span)
+{
+    return tl_catalog_span_name(source->catalog, span->name);
+}
+
+Test(guest, exits_with_its_own_status_while_the_daemon_is_stopped)
+{
+    const child *daemon = sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start();
+    switch_on(puppet);
+    freeze(daemon);
+
+    child_send(puppet, "spans a 1000000\nexit 7");
+    assert_equal(child_wait(puppet), 7);
+}
+
+Test(guest, exits_while_other_threads_record)
+{
+    sandbox_start_daemon();
+    for (int i = 0; i < 20; i++) {
+        g_autoptr(child) puppet = puppet_start_recorded("--force");
+        puppet_do(puppet, "background 4; work %d", i % 4);
+        puppet_finish(puppet);
+    }
+}
+
+Test(guest, ends_when_its_main_thread_does)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start_recorded("--strict");
+    child_send(puppet, "spans a 5\npthread_exit");
+    puppet_finish(puppet);
+    assert_equal(walk_capture("out.tap", NULL).spans, 5);
+}
+
+Test(guest, may_start_in_a_constructor_before_any_daemon)
+{
+    setenv("PUPPET_CONSTRUCTOR", "1", true);
+    g_autoptr(child) puppet = child_start(ARGV(PUPPET));
+    puppet_do(puppet, "spans unseen 3");
+
+    sandbox_start_daemon();
+    assert_can_be_recorded(puppet);
+}
+
+static void check_child_span(void *context, const tl_span *span)
+{
+    const tl_source *source = context;
+    const tl_track *track = tl_catalog_track(source->catalog, span->track);
+    const char *name = name_of(source, span);
+    if (g_str_has_prefix(name, "child"))
+        assert_equal(g_ascii_strtoll(name + strlen("child"), NULL, 10),
+                     tl_catalog_process(source->catalog, track->process)->pid);
+}
+
+Test(guest, children_forked_while_threads_record_have_their_own_spans)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start_recorded("--strict");
+    assert_equal(puppet_do(puppet, "background 4; fork 50 10"), 50);
+    puppet_finish(puppet);
+
+    g_autoptr(json_t) report = TAPLINE_JSON("report", "out.tap");
+    const json_t *ops = json_object_get(report, "ops");
+    int n_children = 0;
+    for (size_t i = 0; i < json_array_size(ops); i++)
+        n_children += g_str_has_prefix(text_at(json_array_get(ops, i), "name"), "child") &&
+                      int_at(json_array_get(ops, i), "count") == 10;
+    assert_equal(n_children, 50);
+    walk_capture("out.tap", check_child_span);
+}
+
+static void check_namesake(void *context, const tl_span *span)
+{
+    const tl_source *source = context;
+    assert_text(tl_catalog_track(source->catalog, span->track)->name, name_of(source, span));
+}
+
+Test(guest, short_lived_threads_keep_their_names)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start_recorded("--strict");
+    puppet_do(puppet, "churn 10000");
+    puppet_finish(puppet);
+    assert_equal(walk_capture("out.tap", check_namesake).spans, 10000);
+}
+
+static void check_nesting(void *context, const tl_span *span)
+{
+    const tl_source *source = context;
+    if (span->depth > 0)
+        assert_equal(tl_catalog_span_name(source->catalog, span->parents[span->depth - 1].name)[0],
+                     name_of(source, span)[0] - 1);
+}
+
+Test(guest, threads_older_than_the_capture_nest_properly_however_it_is_toggled)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start();
+    uint64_t spans = 0;
+
+    puppet_do(puppet, "background 3");
+    for (int i = 0; i < 20; i++) {
+        switch_on(puppet);
+        g_autofree char *path = switch_off();
+        puppet_do(puppet, "await_recording 0");
+        spans += walk_capture(path, check_nesting).spans;
+    }
+    cr_assert_gt(spans, 0);
+}
+
+Test(guest, a_span_that_was_cut_is_not_paired_with_another_end)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start();
+    switch_on(puppet);
+    puppet_do(puppet, "begin first");
+    g_free(switch_off());
+    puppet_do(puppet, "await_recording 0; end; begin second");
+
+    switch_on(puppet);
+    puppet_do(puppet, "spans inner 1; end");
+    g_autofree char *path = switch_off();
+    tl_totals totals = walk_capture(path, NULL);
+    assert_equal(totals.spans, 1);
+    assert_equal(totals.cut_spans, 1);
+}
+
+Test(guest, leaves_alone_the_descriptors_that_its_host_took_over)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start();
+    assert_can_be_recorded(puppet);
+
+    switch_on(puppet);
+    assert_equal(puppet_do(puppet, "take_descriptors own.txt"), 0);
+    puppet_do(puppet, "spans a 1000; await_recording 0");
+    g_free(switch_off());
+    assert_can_be_recorded(puppet);
+
+    struct stat file;
+    cr_assert(stat("own.txt", &file) == 0 && file.st_size == 0);
+    for (int fd = 3; fd < 3 + 8; fd++)
+        assert_equal(puppet_do(puppet, "is_open %d", fd), true);
+}
+
+Test(guest, outlives_a_daemon_that_is_killed_and_finds_the_next)
+{
+    child *daemon = sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start();
+    switch_on(puppet);
+    freeze(daemon);
+    puppet_do(puppet, "spans a 1000000");
+    kill(daemon->pid, SIGKILL);
+    child_wait(daemon);
+    puppet_do(puppet, "spans a 1000; await_recording 0");
+
+    sandbox_start_daemon();
+    assert_can_be_recorded(puppet);
+    puppet_finish(puppet);
+}
+
+Test(guest, leaves_signals_to_its_host)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) puppet = child_start(ARGV(PUPPET));
+    int64_t before = puppet_do(puppet, "signals");
+
+    puppet_do(puppet, "init");
+    assert_can_be_recorded(puppet);
+    assert_equal(puppet_do(puppet, "signals"), before);
+    assert_equal(puppet_do(puppet, "sigwait 200"), 200);
+}
+
+Test(guest, loses_nothing_to_sigkill)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start_recorded("--strict");
+    kill((pid_t)puppet_do(puppet, "spans a 100; begin fatal; pid"), SIGKILL);
+    assert_equal(child_wait(puppet), 128 + SIGKILL);
+
+    g_autoptr(json_t) report = TAPLINE_JSON("report", "out.tap");
+    assert_equal(count_of(report, "a"), 100);
+    cr_assert(row_named(report, "open", "fatal"));
+}
+
+static tl_totals overflow_while_frozen(const child *daemon, child *puppet)
+{
+    puppet_do(puppet, "begin outer; spans a 10");
+    freeze(daemon);
+    int64_t kib_before = puppet_do(puppet, "peak_kib");
+    puppet_do(puppet, "spans a 5000000; end; threads b 1000 4; begin in_gap");
+    cr_assert_lt(puppet_do(puppet, "peak_kib") - kib_before, 16 << 10);
+    kill(daemon->pid, SIGCONT);
+    puppet_do(puppet, "spans a 500000; end");
+    puppet_finish(puppet);
+
+    tl_totals totals = walk_capture("out.tap", NULL);
+    cr_assert_gt(totals.lost_events, 4000000);
+    assert_equal(totals.spans + totals.lost_events, 1 + 10 + 5000000 + 4000 + 1 + 500000);
+    assert_equal(totals.open_spans + totals.cut_spans, 0);
+    return totals;
+}
+
+Test(guest, counts_exactly_what_it_drops_while_the_daemon_is_stopped)
+{
+    const child *daemon = sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start_recorded("--force");
+    overflow_while_frozen(daemon, puppet);
+}
+
+Test(guest, never_waits_if_it_is_told_not_to)
+{
+    const child *daemon = sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start_recorded("--never-wait");
+    json_decref(TAPLINE_JSON("ps")); /* by its answer, the daemon has told the agent */
+    assert_equal(overflow_while_frozen(daemon, puppet).waits, 0);
+}
