@@ -40,11 +40,9 @@ tapline_name tapline_intern(const char *text);
 /* As tapline_intern(), but a string literal is looked up only once. */
 #define TAPLINE_NAME(text)                                                                         \
     __extension__({                                                                                \
-        enum {                                                                                     \
-            tapline_is_literal_ = __builtin_constant_p(text)                                       \
-        };                                                                                         \
+        static const bool tapline_is_literal_ = __builtin_constant_p(text);                        \
         static tapline_name tapline_cache_;                                                        \
-        tapline_is_literal_ != 0 ? tapline_cached_(&tapline_cache_, text) : tapline_intern(text);  \
+        tapline_is_literal_ ? tapline_cached_(&tapline_cache_, text) : tapline_intern(text);       \
     })
 
 /* Names the calling thread in captures, in place of the name that the kernel has for it. */
