@@ -326,8 +326,8 @@ void tl_link_finish(void)
 void tl_link_after_fork_in_child(void)
 {
     tl_agent_state state = self.state;
-    if (tl_agent_advance(&state, TL_AGENT_ON_RESET) == TL_AGENT_DO_CLOSE)
-        tl_guarded_fd_close(&self.socket);
+    tl_agent_advance(&state, TL_AGENT_ON_RESET);
+    tl_guarded_fd_close(&self.socket); /* in any state: it may have been about to close it */
 
     self = (struct link){.state = state};
     lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;

@@ -140,5 +140,5 @@ int64_t tl_relay_run(tl_relay *relay)
 void tl_relay_finish(tl_relay *relay)
 {
     stop_timeline(relay);
-    tl_relay_counters_sample(&relay->counters);
+    tl_relay_counters_settle(&relay->counters);
 }

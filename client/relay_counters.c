@@ -4,8 +4,11 @@
 #include "common/clock.h"
 #include "common/number.h"
 
+#include <math.h>
+
 enum {
-    SHORTEST_PERIOD_US = 1000
+    SHORTEST_PERIOD_US = 1000,
+    MAX_SETTLING_BYTES = 1 << 20, /* enough for one counter that is 2^47 behind */
 };
 
 typedef struct {
@@ -63,8 +66,11 @@ void tl_relay_counters_skip_to_now(tl_relay_counters *counters)
 {
     announce_new_counters(counters);
     for (size_t uid = 0; uid < count_cells(counters); uid++) {
-        cells_of(counters)[uid].seen = load(counters, uid);
-        cells_of(counters)[uid].owed = 0;
+        cell *state = &cells_of(counters)[uid];
+        tl_number now = load(counters, uid);
+        if (isfinite(tl_number_as_double(now, state->is_double)))
+            state->seen = now;
+        state->owed = 0;
     }
 }
 
@@ -82,32 +88,54 @@ static uint32_t wire_value(cell *state, tl_number now)
         return saturate(tl_number_as_double(now, state->is_double) / state->resolution);
 
     tl_number growth = tl_number_subtract(now, state->seen, state->is_double);
-    state->seen = now;
-    state->owed += tl_number_as_double(growth, state->is_double) / state->resolution;
+    double steps = tl_number_as_double(growth, state->is_double) / state->resolution;
+    if (isfinite(steps)) {
+        state->seen = now;
+        state->owed += steps;
+    }
 
     uint32_t value = saturate(state->owed);
     state->owed -= value;
     return value;
 }
 
-void tl_relay_counters_sample(tl_relay_counters *counters)
+static bool is_behind(const cell *state)
 {
-    if (counters->period == 0)
-        return;
+    return state->is_selected && state->owed >= 1;
+}
 
+static bool is_selected(const cell *state)
+{
+    return state->is_selected;
+}
+
+/* False if no counter is due. */
+static bool sample(tl_relay_counters *counters, bool (*is_due)(const cell *state))
+{
     tl_auto_buffer values = {0};
     for (size_t uid = 0; uid < count_cells(counters); uid++) {
         cell *state = &cells_of(counters)[uid];
-        if (state->is_selected) {
+        if (is_due(state)) {
             tl_counter_value value = {(uint16_t)uid, wire_value(state, load(counters, uid))};
             tl_put_bytes(&values, &value, sizeof value);
         }
     }
 
+    counters->out->failed |= values.failed;
+    if (values.size == 0)
+        return false;
+
     tl_counter_capture capture = {TL_PACKET_PERIODIC_CAPTURE, (uint64_t)tl_now()};
     tl_counter_capture_encode(counters->out, &capture, (const tl_counter_value *)values.data,
                               values.size / sizeof(tl_counter_value));
-    counters->out->failed |= values.failed;
+    return true;
+}
+
+void tl_relay_counters_settle(tl_relay_counters *counters)
+{
+    bool may_be_behind = counters->period > 0 && sample(counters, is_selected);
+    while (may_be_behind && counters->out->size < MAX_SETTLING_BYTES)
+        may_be_behind = sample(counters, is_behind);
 }
 
 void tl_relay_counters_select(tl_relay_counters *counters, tl_selection selection)
@@ -115,7 +143,7 @@ void tl_relay_counters_select(tl_relay_counters *counters, tl_selection selectio
     cell *cells = cells_of(counters);
     size_t n_cells = count_cells(counters);
 
-    tl_relay_counters_sample(counters); /* or what accrued since the last would never be sent */
+    tl_relay_counters_settle(counters);
     for (size_t uid = 0; uid < n_cells; uid++)
         cells[uid].is_selected = false;
     for (uint16_t uid; tl_selection_next(&selection, &uid);)
@@ -143,7 +171,7 @@ int64_t tl_relay_counters_run(tl_relay_counters *counters)
 
     int64_t late = tl_now() - counters->next_sample;
     if (late >= 0) {
-        tl_relay_counters_sample(counters);
+        sample(counters, is_selected);
         counters->next_sample += (late / counters->period + 1) * counters->period;
     }
     return counters->next_sample;

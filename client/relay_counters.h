@@ -22,7 +22,8 @@ void tl_relay_counters_select(tl_relay_counters *counters, tl_selection selectio
 /* Running totals count from here. */
 void tl_relay_counters_skip_to_now(tl_relay_counters *counters);
 
-void tl_relay_counters_sample(tl_relay_counters *counters);
+/* Before sampling ends: sends what accrued since the last sample, in as many as that takes. */
+void tl_relay_counters_settle(tl_relay_counters *counters);
 
 /* Sends a new directory or a sample if one is due, and returns when the next sample is. */
 int64_t tl_relay_counters_run(tl_relay_counters *counters);

@@ -2,13 +2,14 @@
 
 #include "protocol/directory.h"
 
+#include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Sorts the counters into categories, and can tell two apart that would be alike on the wire. */
 typedef struct {
     tl_text category;
     tl_pipe_counter counter;
+    tl_buffer identity; /* the four names by which gatord knows it, as they are on the wire */
     char *distinct_name;
 } entry;
 
@@ -55,58 +56,75 @@ static void list_counters(const tl_relay_log *log, entry *entries, size_t count)
     }
 }
 
-static int compare_entries(const void *left, const void *right)
+static bool identify(const tl_directory *directory, entry *self)
 {
-    const entry *a = left, *b = right;
-    int order = tl_name_string_compare(a->category, b->category);
-    if (order == 0)
-        order = strcmp(a->counter.name.data, b->counter.name.data);
-    return order != 0 ? order : a->counter.uid - b->counter.uid;
+    const tl_pipe_device *device = tl_directory_device(directory, self->counter.device);
+    const tl_pipe_counter_set *set = tl_directory_set(directory, self->counter.counter_set);
+
+    self->identity.size = 0;
+    tl_put_name_string(&self->identity, self->category);
+    tl_put_string(&self->identity, device ? device->name : tl_text_of(NULL));
+    tl_put_name_string(&self->identity, set ? set->name : tl_text_of(NULL));
+    tl_put_string(&self->identity, self->counter.name);
+    return !self->identity.failed;
 }
 
-/* "a-b" and "a_b" are one category, or one set, on the wire, and gatord hangs up on twins. */
-static bool are_twins(const tl_directory *directory, const entry *a, const entry *b)
+static int compare_identities(const void *left, const void *right)
 {
-    uint16_t set_a = a->counter.counter_set, set_b = b->counter.counter_set;
-    return a->counter.device == b->counter.device &&
-           (set_a == set_b || (set_a && set_b &&
-                               tl_name_string_compare(directory->sets[set_a - 1].name,
-                                                      directory->sets[set_b - 1].name) == 0));
+    const tl_buffer *a = left, *b = right;
+    return a->size == b->size ? memcmp(a->data, b->data, a->size) : a->size < b->size ? -1 : 1;
 }
 
-static bool has_earlier_twin(const tl_directory *directory, const entry *first, const entry *self)
+/* "a-b" and "a_b" are one category on the wire, and gatord hangs up on twins. So a counter takes
+ * its uid into its name until no older one is like it. */
+static bool make_distinct(const tl_directory *directory, entry *self, void **identities)
 {
-    for (const entry *other = self; other-- > first;) {
-        if (!tl_text_equal(other->counter.name, self->counter.name))
+    while (identify(directory, self)) {
+        tl_buffer **first = tsearch(&self->identity, identities, compare_identities);
+        if (!first || *first == &self->identity)
+            return first;
+
+        char *name;
+        if (asprintf(&name, "%s #%u", self->counter.name.data, self->counter.uid) < 0)
             return false;
-        if (are_twins(directory, other, self))
-            return true;
+        free(self->distinct_name);
+        self->counter.name = tl_text_of(self->distinct_name = name);
     }
     return false;
 }
 
-static bool fill_categories(tl_directory *directory, entry *entries)
+static void leave_alone(void *identity)
+{
+    (void)identity;
+}
+
+static bool make_all_distinct(const tl_directory *directory, entry *entries)
+{
+    void *identities = NULL;
+    size_t done = 0;
+    while (done < directory->n_counters && make_distinct(directory, &entries[done], &identities))
+        done++;
+    tdestroy(identities, leave_alone);
+    return done == directory->n_counters;
+}
+
+static int compare_entries(const void *left, const void *right)
+{
+    const entry *a = left, *b = right;
+    int order = tl_name_string_compare(a->category, b->category);
+    return order != 0 ? order : a->counter.uid - b->counter.uid;
+}
+
+static void fill_categories(tl_directory *directory, entry *entries)
 {
     qsort(entries, directory->n_counters, sizeof *entries, compare_entries);
 
-    const entry *first = entries;
     for (size_t i = 0; i < directory->n_counters; i++) {
-        entry *self = &entries[i];
-        if (i == 0 || tl_name_string_compare(first->category, self->category) != 0) {
-            first = self;
-            directory->categories[directory->n_categories++].name = self->category;
-        }
+        if (i == 0 || tl_name_string_compare(entries[i - 1].category, entries[i].category) != 0)
+            directory->categories[directory->n_categories++].name = entries[i].category;
         directory->categories[directory->n_categories - 1].n_counters++;
-        directory->counters[i] = self->counter;
-
-        if (has_earlier_twin(directory, first, self)) {
-            char *name;
-            if (asprintf(&name, "%s #%u", self->counter.name.data, self->counter.uid) < 0)
-                return false;
-            directory->counters[i].name = tl_text_of(self->distinct_name = name);
-        }
+        directory->counters[i] = entries[i].counter;
     }
-    return true;
 }
 
 void tl_relay_directory_encode(tl_buffer *out, const tl_relay_log *log)
@@ -127,13 +145,17 @@ void tl_relay_directory_encode(tl_buffer *out, const tl_relay_log *log)
     if (is_listed) {
         list_groups(log, &directory);
         list_counters(log, entries, directory.n_counters);
-        is_listed = fill_categories(&directory, entries);
+        is_listed = make_all_distinct(&directory, entries);
     }
-    if (is_listed)
+    if (is_listed) {
+        fill_categories(&directory, entries);
         tl_directory_encode(out, &directory);
+    }
     out->failed |= !is_listed;
 
-    for (size_t i = 0; entries && i < directory.n_counters; i++)
+    for (size_t i = 0; entries && i < directory.n_counters; i++) {
+        tl_buffer_clear(&entries[i].identity);
         free(entries[i].distinct_name);
+    }
     free(entries);
 }

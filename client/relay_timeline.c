@@ -3,6 +3,7 @@
 #include "common/stack.h"
 
 #include <inttypes.h>
+#include <locale.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -116,6 +117,12 @@ static void need_network(tl_relay_timeline *self)
     self->has_network = true;
 }
 
+static void put_loss(tl_relay_timeline *self, int64_t count)
+{
+    need_network(self);
+    put_integer_tag(self, NETWORK_GUID, tl_text_of(TL_LOSS_LABEL), count);
+}
+
 static uint64_t need_workload(tl_relay_timeline *self, uint32_t name)
 {
     tl_text text = tl_relay_log_name(self->log, name);
@@ -141,8 +148,11 @@ static uint64_t need_workload(tl_relay_timeline *self, uint32_t name)
 static void begin_span(tl_relay_timeline *self, thread *on, const tl_event *event)
 {
     uint64_t execution = fresh_guid(self);
-    if (!tl_stack_push(&on->stack, (tl_frame){event->time, .kind = event->kind, .mark = execution}))
+    if (!tl_stack_push(&on->stack,
+                       (tl_frame){event->time, .kind = event->kind, .mark = execution})) {
+        put_loss(self, 1);
         return;
+    }
 
     uint64_t workload = need_workload(self, event->name);
     put_entity(self, execution, TL_LABEL_WORKLOAD_EXECUTION);
@@ -160,21 +170,39 @@ static void end_span(tl_relay_timeline *self, thread *on, int64_t time)
                   frame->kind == TL_KIND_INSTANT ? frame->start : time, on->tid);
 }
 
+/* Not in the host's locale, which may have a decimal comma. glibc allocates nothing for "C". */
+static void format_real(char *text, size_t size, double value)
+{
+    locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), before = uselocale(plain);
+    snprintf(text, size, "%.17g", value);
+    uselocale(before);
+    if (plain)
+        freelocale(plain);
+}
+
 static void put_arg(tl_relay_timeline *self, const thread *on, const tl_event *arg)
 {
     const tl_frame *frame = tl_stack_top(&on->stack);
-    char number[32];
+    char number[32], safe_key[32];
     if (!frame || !frame->mark)
         return;
+
+    /* An argument called "type" or "name" would change what the span is. */
+    tl_text key = tl_relay_log_name(self->log, arg->name);
+    tl_known_label meaning = tl_known_label_of(key);
+    if (meaning == TL_LABEL_NAME || meaning == TL_LABEL_TYPE ||
+        tl_text_equal(key, tl_text_of(TL_LOSS_LABEL))) {
+        snprintf(safe_key, sizeof safe_key, "arg.%s", key.data);
+        key = tl_text_of(safe_key);
+    }
 
     if (arg->kind == TL_VALUE_INT)
         snprintf(number, sizeof number, "%" PRId64, arg->integer);
     else if (arg->kind == TL_VALUE_UINT)
         snprintf(number, sizeof number, "%" PRIu64, arg->bits);
     else if (arg->kind == TL_VALUE_DOUBLE)
-        snprintf(number, sizeof number, "%.17g", arg->real);
-    put_tag(self, frame->mark, tl_relay_log_name(self->log, arg->name),
-            tl_text_of(arg->kind == TL_VALUE_TEXT ? arg->text : number));
+        format_real(number, sizeof number, arg->real);
+    put_tag(self, frame->mark, key, tl_text_of(arg->kind == TL_VALUE_TEXT ? arg->text : number));
 }
 
 static int compare_detached(const void *left, const void *right)
@@ -221,12 +249,6 @@ static void begin_step(tl_relay_timeline *self, thread *on, int64_t number)
     put_integer_tag(self, on->inference, known(TL_LABEL_INDEX), number);
     put_link(self, NETWORK_GUID, TL_LABEL_EXECUTION_OF, on->inference);
     put_event(self, on->inference, self->start_class, on->step_start, on->tid);
-}
-
-static void put_loss(tl_relay_timeline *self, int64_t count)
-{
-    need_network(self);
-    put_integer_tag(self, NETWORK_GUID, tl_text_of(TL_LOSS_LABEL), count);
 }
 
 static void forget_open_spans(thread *on)

@@ -51,6 +51,6 @@ tl_problem tl_directory_decode(tl_reader body, tl_directory *ret);
 void tl_directory_clear(tl_directory *directory);
 #define tl_auto_directory __attribute__((cleanup(tl_directory_clear))) tl_directory
 
-/* In a decoded directory, which has both sorted by uid. NULL if there is none. */
+/* Both must be sorted by uid, as they are after decoding. NULL if there is none. */
 const tl_pipe_device *tl_directory_device(const tl_directory *directory, uint16_t uid);
 const tl_pipe_counter_set *tl_directory_set(const tl_directory *directory, uint16_t uid);

@@ -73,6 +73,14 @@ Test(plain_spans, carry_their_arguments_as_tags)
     assert_text(observed_tag(span, "empty"), "");
 }
 
+Test(plain_spans, have_a_decimal_point_in_any_locale)
+{
+    if (!puppet_do(puppet, "locale de_DE.UTF-8"))
+        cr_skip_test("it needs the locale de_DE.UTF-8");
+    run_to_exit("begin a\ndouble d 0x1p-2\nend");
+    assert_text(observed_tag(observer_span(seen, "a", 0), "d"), "0.25");
+}
+
 Test(plain_spans, keep_their_name_and_type_whatever_their_arguments_are_called)
 {
     run_to_exit("begin a\nstring type f32\nstring name weights\nint " TL_LOSS_LABEL " 9\nend");
@@ -101,7 +109,7 @@ Test(plain_spans, are_of_no_length_for_instants)
 
 Test(plain_spans, may_end_on_another_thread)
 {
-    run_to_exit("begin outer\nasync_begin request\nend\nend_elsewhere 1\nasync_end 1\nend");
+    run_to_exit("begin outer\nasync_begin request\nend\nend_elsewhere 1");
 
     const observed_entity *request = observer_span(seen, "request", 0);
     cr_assert_neq(request->end_thread, request->start_thread);
