@@ -16,7 +16,7 @@ bool tl_fail_errno(GError **error, int errnum, const char *format, ...)
     g_autofree char *what = g_strdup_vprintf(format, args);
     va_end(args);
 
-    g_set_error(error, G_FILE_ERROR, g_file_error_from_errno(errnum), "%s: %s", what,
+    g_set_error(error, G_FILE_ERROR, (int)g_file_error_from_errno(errnum), "%s: %s", what,
                 g_strerror(errnum));
     return false;
 }

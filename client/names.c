@@ -67,7 +67,8 @@ static name_table *table_with_room(void)
     for (size_t i = 0; old && i <= old->mask; i++)
         if (old->entries[i])
             place(table, old->entries[i]);
-    return newest_table = table;
+    newest_table = table;
+    return table;
 }
 
 static tapline_name add(tl_text text, uint32_t hash)

@@ -8,6 +8,7 @@
 #define WAIT_SLICE (9 * TL_MS)
 enum {
     SILENT_SLICES = 5,
+    SLICES_BEFORE_FIRST_BEAT = 55, /* a busy daemon may be slow to take a new process in */
     NUDGE_AT_CHUNK = TL_RING_BURST_CHUNKS / 4,
 };
 
@@ -68,7 +69,7 @@ static int take_or_wait(tl_ring *ring, tl_patience *patience, int (*take)(tl_rin
         return index;
 
     const uint64_t gate = tl_gate(), start = tl_clock_ticks(ring->preamble.clock);
-    int silent_slices = 0;
+    int silent_slices = ring->heartbeat == 0 ? SILENT_SLICES - SLICES_BEFORE_FIRST_BEAT : 0;
 
     nudge_reader(ring);
     atomic_fetch_add(&ring->waiters, 1);

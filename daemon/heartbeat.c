@@ -5,6 +5,9 @@
 #include <glib.h>
 #include <pthread.h>
 #include <stdbool.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #define BEAT_INTERVAL (10 * TL_MS)
 #define STUCK_AFTER (2 * TL_SECOND)
@@ -14,9 +17,25 @@ static pthread_cond_t has_words = PTHREAD_COND_INITIALIZER;
 static GPtrArray *words; /* under the lock */
 static _Atomic int64_t last_vouched;
 
+/* A short time slice puts a thread at the front of a crowded run queue, and needs no privilege.
+ * Kernels before 6.12 ignore it. glibc has no wrapper. */
+static void ask_to_be_punctual(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime, deadline, period;
+    } attributes = {sizeof attributes, SCHED_OTHER, .nice = getpriority(PRIO_PROCESS, 0),
+                    .runtime = 100 * TL_US};
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *beat(void *unused)
 {
     (void)unused;
+    ask_to_be_punctual();
     for (;;) {
         pthread_mutex_lock(&lock);
         while (words->len == 0)
