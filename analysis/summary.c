@@ -23,16 +23,21 @@ static inline void add_time(tl_op_stats *op, int64_t duration, int64_t self_time
     tl_histogram_add(&op->durations, duration);
 }
 
-static void add_work(const tl_summary *self, tl_op_stats *op, const tl_event *arg)
+static uint64_t amount_of(const tl_summary *self, const tl_span *span, const char *key)
 {
-    if (arg->kind != TL_VALUE_UINT && (arg->kind != TL_VALUE_INT || arg->integer < 0))
-        return;
+    int64_t amount = 0;
+    tl_arg_integer(tl_find_arg(self->catalog, span->args, span->n_args, key), &amount);
+    return (uint64_t)MAX(amount, 0);
+}
 
-    const char *key = tl_catalog_name(self->catalog, arg->name);
-    if (strcmp(key, TL_ARG_FLOPS) == 0)
-        op->flops += arg->bits;
-    else if (strcmp(key, TL_ARG_BYTES) == 0)
-        op->bytes += arg->bits;
+static void add_work(const tl_summary *self, tl_op_stats *op, const tl_span *span)
+{
+    uint64_t flops = amount_of(self, span, TL_ARG_FLOPS);
+    op->flops += flops;
+    op->bytes += amount_of(self, span, TL_ARG_BYTES);
+    op->n_with_flops += flops > 0;
+    op->time_with_flops =
+        tl_wrapping_add(op->time_with_flops, flops > 0 ? tl_span_duration(span) : 0);
 }
 
 static void add_span(void *context, const tl_span *span)
@@ -50,8 +55,8 @@ static void add_span(void *context, const tl_span *span)
     tl_op_stats *op = op_of(self, span->kind, span->name);
     add_time(op, tl_span_duration(span), span->self);
     self->n_device_spans += tl_is_device_work(span->kind);
-    for (uint32_t i = 0; i < span->n_args; i++)
-        add_work(self, op, &span->args[i]);
+    if (span->n_args > 0)
+        add_work(self, op, span);
 }
 
 static void add_plain_spans(void *context, const tl_plain_span *spans, size_t count)
@@ -151,6 +156,14 @@ tl_visitor tl_summary_visitor(tl_summary *summary)
 void tl_summary_seal(tl_summary *summary, const tl_totals *totals)
 {
     summary->totals = *totals;
+    summary->host_time = summary->device_time = 0;
+    for (guint i = 0; i < summary->ops->len; i++) {
+        const tl_op_stats *op = summary->ops->pdata[i];
+        if (tl_is_work(op->kind))
+            *(tl_is_device_work(op->kind) ? &summary->device_time : &summary->host_time) +=
+                (double)op->self;
+    }
+
     g_ptr_array_sort_with_data(summary->ops, compare_ops, (void *)summary->catalog);
     g_array_sort(summary->open_spans, compare_open_spans);
 }

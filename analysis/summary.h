@@ -9,6 +9,8 @@ typedef struct {
     tl_span_kind kind;
     int64_t total, self;
     uint64_t flops, bytes;
+    uint64_t n_with_flops; /* how many said, and their time */
+    int64_t time_with_flops;
     tl_histogram durations;
 } tl_op_stats;
 
@@ -27,6 +29,7 @@ typedef struct {
     tl_totals totals;
     GPtrArray *ops; /* tl_op_stats of finished spans and instants: work first, by self time */
     uint64_t n_device_spans;
+    double host_time, device_time; /* all the self time of work on each side */
     tl_histogram step_durations;
     GArray *counters;   /* tl_counter_stats, at the catalog's indices; some may have no sample */
     GArray *open_spans; /* tl_open_span, by track, the outermost first */

@@ -146,11 +146,18 @@ const tl_step *tl_index_step_at(const tl_index *index, uint32_t process, int64_t
     return step_holding(series_of_process(index, process), time);
 }
 
+bool tl_index_steps_overlap(const tl_index *index, uint32_t process)
+{
+    const series *shared = series_of_process(index, process);
+    return shared->overlap > TOLERATED_OVERLAP * shared->total;
+}
+
 static const tl_step *host_step(const tl_index *index, uint32_t track, int64_t start)
 {
-    const series *shared = series_of_process(index, process_of(index, track));
-    bool do_overlap = shared->overlap > TOLERATED_OVERLAP * shared->total;
-    return step_holding(do_overlap ? find_series(index->by_track, track) : shared, start);
+    uint32_t process = process_of(index, track);
+    return tl_index_steps_overlap(index, process)
+               ? step_holding(find_series(index->by_track, track), start)
+               : tl_index_step_at(index, process, start);
 }
 
 static int compare_steps(const void *left, const void *right)

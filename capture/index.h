@@ -28,5 +28,8 @@ const GArray *tl_index_steps(const tl_index *index);
 /* Sets its `step` and `launch`. */
 void tl_index_place(const tl_index *index, tl_span *span);
 
+/* Whether a process runs several steps at once. */
+bool tl_index_steps_overlap(const tl_index *index, uint32_t process);
+
 /* The step that holds a moment in a process, or NULL. */
 const tl_step *tl_index_step_at(const tl_index *index, uint32_t process, int64_t time);

@@ -18,13 +18,14 @@ struct tl_source {
 
     /* A walk's hint: whatever lies wholly outside these times may be left out. */
     int64_t from, until;
+    bool can_skip; /* so that a walk of a short range is cheap */
     bool has_been_walked;
 
     /* Called now and then with the bytes read so far, and the file's size or 0. May be NULL. */
     void (*on_progress)(uint64_t done, uint64_t total);
 
     bool (*next)(tl_source *source, tl_batch *ret); /* false at the end */
-    void (*rewind)(tl_source *source);              /* keeps the catalog */
+    void (*rewind)(tl_source *source); /* keeps the catalog, the ending and the damage */
     void (*free)(tl_source *source);
 };
 

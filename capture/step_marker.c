@@ -128,8 +128,6 @@ static bool next_marked(tl_source *source, tl_batch *ret)
 static void rewind_marked(tl_source *source)
 {
     marked_source *self = (marked_source *)source;
-    source->ending = NULL;
-    source->damage = NULL;
     self->inner->rewind(self->inner);
     self->marker->n_steps = 0;
     g_array_set_size(self->marker->tracks, 0);

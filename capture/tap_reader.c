@@ -22,7 +22,9 @@ typedef struct {
     uint64_t next_offset;
     uint64_t first_offset;  /* after the header */
     uint64_t defined_until; /* so that a second reading adds nothing to the catalog again */
+    uint64_t damaged_at;    /* where every later reading stops too, or 0 */
     uint64_t n_blocks, position;
+    bool is_over;
     tl_block block;
     tl_buffer payload, scratch;
     ZSTD_DCtx *zstd;
@@ -36,7 +38,11 @@ typedef struct {
 
 static bool stop(tap_reader *self, const char *why)
 {
+    g_clear_pointer(&self->source.ending, tl_message_free);
+    g_free(self->source.damage);
     self->source.damage = g_strdup_printf("%s at byte %" PRIu64, why, self->offset);
+    self->damaged_at = self->offset;
+    self->is_over = true;
     return false;
 }
 
@@ -61,7 +67,8 @@ static bool read_block(tap_reader *self)
     do {
         uint8_t header[TL_BLOCK_HEADER_SIZE];
         self->offset = self->next_offset;
-        if (!read_exactly(self, header, sizeof header))
+        self->is_over = self->offset == self->damaged_at;
+        if (self->is_over || !read_exactly(self, header, sizeof header))
             return false;
         if (!tl_block_parse_header(header, &self->block))
             return stop(self, "the file is damaged");
@@ -173,6 +180,10 @@ static bool take_samples(tap_reader *self, tl_batch *ret)
 
 static bool take_ending(tap_reader *self)
 {
+    self->is_over = true;
+    if (self->source.ending || self->source.damage)
+        return true;
+
     tl_ending *ending = unpack_with_valid_text(self, &tl__ending__descriptor);
     if (!ending || !*ending->damage)
         return (self->source.ending = ending);
@@ -204,7 +215,7 @@ static bool next_batch(tl_source *source, tl_batch *ret)
     *ret = (tl_batch){0};
 
     while (ret->n_events + ret->n_samples == 0) {
-        if (source->ending || source->damage)
+        if (self->is_over)
             return false;
 
         bool is_sound = true;
@@ -226,10 +237,8 @@ static bool next_batch(tl_source *source, tl_batch *ret)
 static void rewind_reader(tl_source *source)
 {
     tap_reader *self = (tap_reader *)source;
-    g_clear_pointer(&source->ending, tl_message_free);
-    g_clear_pointer(&source->damage, g_free);
     tl_buffer_clear(&self->has_read_track);
-    self->is_decoding = false;
+    self->is_decoding = self->is_over = false;
     self->n_blocks = 1;
     self->offset = self->next_offset = self->first_offset;
     if (fseeko(self->file, (off_t)self->first_offset, SEEK_SET) < 0)
@@ -287,6 +296,7 @@ tl_source *tl_tap_open(FILE *file, GError **error)
     struct stat status;
     if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode))
         self->file_size = (uint64_t)status.st_size;
+    self->source.can_skip = self->file_size > 0;
 
     g_autoptr(tl_source) source = &self->source;
     return read_start(self, error) ? g_steal_pointer(&source) : NULL;

@@ -81,6 +81,36 @@ input *input_open(const char *path, const options *given)
     return !filter->by_step || narrow_to_steps(self, path) ? g_steal_pointer(&self) : NULL;
 }
 
+bool input_has_matched(const input *self, const options *given, const tl_totals *totals)
+{
+    const tl_filter *filter = &given->filter;
+    bool is_filtered =
+        filter->from > INT64_MIN || filter->until < INT64_MAX || filter->by_pid || filter->name;
+    bool is_empty = totals->spans + totals->open_spans + totals->instants + totals->samples == 0 &&
+                    (filter->name || totals->steps == 0);
+
+    if (is_filtered && is_empty) {
+        const tl_source *source = self->source;
+        int64_t end = source->ending ? source->ending->end_time : source->header->start_time;
+        g_autofree char *length = g_strconcat(
+            "times count from its start, and it is ",
+            duration_text(
+                tl_source_ns(source, tl_wrapping_subtract(end, source->header->start_time)))
+                .text,
+            " long", NULL);
+        fail("nothing in the capture passes the filters",
+             filter->from > INT64_MIN && source->ending ? length : NULL,
+             "tapline report without them for its names, or tapline info for its processes");
+        return false;
+    }
+    if (given->start.step_span && totals->steps == 0 && !is_filtered) {
+        fail("no finished span matches --step-span", NULL,
+             "tapline report without it, for the names");
+        return false;
+    }
+    return true;
+}
+
 void input_free(input *self)
 {
     g_clear_pointer(&self->index, tl_index_free);

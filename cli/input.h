@@ -18,6 +18,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(input, input_free)
 /* From now on, walks give spans their steps and launches. It costs a reading of the whole file. */
 void input_need_index(input *self);
 
+/* Says so, and is false, if a filter or --step-span has found nothing in a walk. */
+bool input_has_matched(const input *self, const options *given, const tl_totals *totals);
+
 /* What a reader of the results must know: a sentence for each way in which the capture falls short.
  */
 GPtrArray *list_caveats(const tl_source *source, const tl_totals *totals);

@@ -1,14 +1,29 @@
 #include "cli/table.h"
 
+#include "analysis/demangle.h"
 #include "capture/printable.h"
 #include "cli/message.h"
 #include "cli/units.h"
 
 #include <math.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
-#define JSON_STYLE (JSON_ENSURE_ASCII | JSON_ENCODE_ANY)
+#define JSON_STYLE (JSON_ENSURE_ASCII | JSON_ENCODE_ANY | JSON_REAL_PRECISION(16))
 
-static char *cell_text(const json_t *value, cell_format format)
+enum {
+    WIDTH_IN_A_PIPE = 160,
+    NARROWEST_NAME = 32,
+    GAP = 2
+};
+
+static char *name_text(const char *name, size_t room)
+{
+    g_autofree char *plain = tl_demangle(name), *safe = tl_printable(plain);
+    return tl_short_name(safe, room);
+}
+
+static char *cell_text(const json_t *value, cell_format format, size_t name_room)
 {
     if (!value || json_is_null(value))
         return NULL;
@@ -17,6 +32,8 @@ static char *cell_text(const json_t *value, cell_format format)
     switch (format) {
     case CELL_TEXT:
         return tl_printable(json_string_value(value));
+    case CELL_NAME:
+        return name_text(json_string_value(value), name_room);
     case CELL_SWITCH:
         return g_strdup(json_is_true(value) ? "on" : "off");
     case CELL_DATE:
@@ -50,12 +67,12 @@ static size_t width_of(const char *text)
 }
 
 /* 0 if the column is empty. */
-static size_t column_width(const column *spec, const json_t *rows)
+static size_t column_width(const column *spec, const json_t *rows, size_t name_room)
 {
     size_t width = 0;
     for (size_t i = 0; i < json_array_size(rows); i++) {
         g_autofree char *text =
-            cell_text(json_object_get(json_array_get(rows, i), spec->key), spec->format);
+            cell_text(json_object_get(json_array_get(rows, i), spec->key), spec->format, name_room);
         if (text)
             width = MAX(width, MAX(width_of(text), strlen(spec->title)));
     }
@@ -63,7 +80,8 @@ static size_t column_width(const column *spec, const json_t *rows)
 }
 
 /* With no row, it prints the titles. */
-static void print_line(const column *columns, const GArray *widths, const json_t *row)
+static void print_line(const column *columns, const GArray *widths, size_t name_room,
+                       const json_t *row)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     for (guint i = 0; i < widths->len; i++) {
@@ -72,7 +90,8 @@ static void print_line(const column *columns, const GArray *widths, const json_t
             continue;
 
         g_autofree char *cell =
-            row ? cell_text(json_object_get(row, columns[i].key), columns[i].format) : NULL;
+            row ? cell_text(json_object_get(row, columns[i].key), columns[i].format, name_room)
+                : NULL;
         const char *text = !row ? columns[i].title : cell ? cell : "-";
         int padding = (int)(width - width_of(text));
         if (columns[i].format >= CELL_ID)
@@ -83,18 +102,34 @@ static void print_line(const column *columns, const GArray *widths, const json_t
     puts(g_strchomp(line->str));
 }
 
+static size_t room_for_each_name(const column *columns, const json_t *rows)
+{
+    struct winsize terminal = {0};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
+    size_t room = terminal.ws_col ? terminal.ws_col : WIDTH_IN_A_PIPE, n_names = 0;
+
+    for (const column *spec = columns; spec->key; spec++) {
+        size_t width = column_width(spec, rows, NARROWEST_NAME);
+        size_t taken = width == 0 ? 0 : spec->format == CELL_NAME ? GAP : width + GAP;
+        n_names += width > 0 && spec->format == CELL_NAME;
+        room -= MIN(room, taken);
+    }
+    return MAX(room / MAX(n_names, 1), NARROWEST_NAME);
+}
+
 void print_table(const column *columns, const json_t *rows)
 {
     g_autoptr(GArray) widths = g_array_new(false, false, sizeof(size_t));
+    size_t name_room = room_for_each_name(columns, rows);
     for (const column *spec = columns; spec->key; spec++) {
-        size_t width = column_width(spec, rows);
+        size_t width = column_width(spec, rows, name_room);
         g_array_append_val(widths, width);
     }
 
     clear_progress();
-    print_line(columns, widths, NULL);
+    print_line(columns, widths, name_room, NULL);
     for (size_t i = 0; i < json_array_size(rows); i++)
-        print_line(columns, widths, json_array_get(rows, i));
+        print_line(columns, widths, name_room, json_array_get(rows, i));
 }
 
 void print_json(const json_t *value)
@@ -128,6 +163,12 @@ json_t *json_number_or_null(double value)
 json_t *json_index_or_null(int index)
 {
     return index >= 0 ? json_integer(index) : json_null();
+}
+
+json_t *json_time(const tl_source *source, int64_t ticks)
+{
+    __int128 ps = (__int128)ticks * source->header->tick_ps;
+    return ps % 1000 == 0 ? json_integer((json_int_t)(ps / 1000)) : json_real((double)ps / 1000);
 }
 
 static void start_member(json_printer *printer, const char *key)

@@ -1,6 +1,8 @@
 /* Results on standard output. A command makes its rows once, as JSON objects, and they are printed
  * either as they are or as a table of some of their keys. */
 #pragma once
+#include "capture/source.h"
+
 #include <glib.h>
 #include <jansson.h>
 #include <stdbool.h>
@@ -9,6 +11,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 typedef enum {
     CELL_TEXT,
+    CELL_NAME, /* demangled, and shortened to the room that the other columns leave */
     CELL_SWITCH,
     CELL_DATE, /* nanoseconds since the epoch */
     /* The rest are aligned to the right. */
@@ -36,6 +39,9 @@ void print_rows(const column *columns, const json_t *rows, bool as_json, const c
 json_t *json_text_or_null(const char *text);
 json_t *json_number_or_null(double value);
 json_t *json_index_or_null(int index);
+
+/* Ticks as nanoseconds: an integer, unless a source in picoseconds leaves a fraction. */
+json_t *json_time(const tl_source *source, int64_t ticks);
 
 /* A JSON object printed as it is made, for results with too many rows to hold. Both take `value`.
  */
