@@ -151,9 +151,9 @@ void tl_relay_counters_select(tl_relay_counters *counters, tl_selection selectio
             cells[uid].is_selected = true;
 
     tl_auto_buffer uids = {0};
-    for (uint16_t uid = 0; uid < n_cells; uid++)
+    for (size_t uid = 0; uid < n_cells; uid++)
         if (cells[uid].is_selected)
-            tl_put_bytes(&uids, &uid, sizeof uid);
+            tl_put_bytes(&uids, &(uint16_t){(uint16_t)uid}, sizeof(uint16_t));
 
     if (selection.period_us > 0)
         selection.period_us = TL_MAX(selection.period_us, SHORTEST_PERIOD_US);

@@ -21,15 +21,15 @@ static tl_text or_else(tl_text text, const char *fallback)
 static void list_groups(const tl_relay_log *log, tl_directory *directory)
 {
     tl_group_declaration group;
-    for (uint16_t uid = 1; uid <= directory->n_devices; uid++) {
-        tl_relay_log_get(log, TL_DECLARE_DEVICE, uid, &group, sizeof group);
-        directory->devices[uid - 1] =
-            (tl_pipe_device){uid, (uint16_t)group.size, tl_relay_log_name(log, group.name)};
+    for (size_t uid = 1; uid <= directory->n_devices; uid++) {
+        tl_relay_log_get(log, TL_DECLARE_DEVICE, (uint32_t)uid, &group, sizeof group);
+        directory->devices[uid - 1] = (tl_pipe_device){(uint16_t)uid, (uint16_t)group.size,
+                                                       tl_relay_log_name(log, group.name)};
     }
-    for (uint16_t uid = 1; uid <= directory->n_sets; uid++) {
-        tl_relay_log_get(log, TL_DECLARE_COUNTER_SET, uid, &group, sizeof group);
-        directory->sets[uid - 1] =
-            (tl_pipe_counter_set){uid, (uint16_t)group.size, tl_relay_log_name(log, group.name)};
+    for (size_t uid = 1; uid <= directory->n_sets; uid++) {
+        tl_relay_log_get(log, TL_DECLARE_COUNTER_SET, (uint32_t)uid, &group, sizeof group);
+        directory->sets[uid - 1] = (tl_pipe_counter_set){(uint16_t)uid, (uint16_t)group.size,
+                                                         tl_relay_log_name(log, group.name)};
     }
 }
 
@@ -129,7 +129,7 @@ static void fill_categories(tl_directory *directory, entry *entries)
 
 void tl_relay_directory_encode(tl_buffer *out, const tl_relay_log *log)
 {
-    tl_auto_directory directory = {
+    tl_directory directory = {
         .n_devices = tl_relay_log_count(log, TL_DECLARE_DEVICE),
         .n_sets = tl_relay_log_count(log, TL_DECLARE_COUNTER_SET),
         .n_counters = tl_relay_log_count(log, TL_DECLARE_COUNTER),
@@ -158,4 +158,5 @@ void tl_relay_directory_encode(tl_buffer *out, const tl_relay_log *log)
         free(entries[i].distinct_name);
     }
     free(entries);
+    tl_directory_clear(&directory);
 }
