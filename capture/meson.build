@@ -4,7 +4,7 @@ catalog_proto = custom_target(
   command: protoc_c,
 )
 
-capture_dependencies = [common, glib, libm, protobuf_c, zlib, zstd]
+capture_dependencies = [common, glib, jansson, libm, protobuf_c, zlib, zstd]
 capture_lib = static_library(
   'capture',
   catalog_proto,
@@ -14,6 +14,11 @@ capture_lib = static_library(
   'filter.c',
   'formats/importer.c',
   'formats/perfetto.c',
+  'formats/xspace_group.c',
+  'formats/xspace_import.c',
+  'formats/xspace_model.c',
+  'formats/xspace_parse.c',
+  'formats/xspace_steps.c',
   'index.c',
   'printable.c',
   'source.c',

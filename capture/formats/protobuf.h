@@ -1,12 +1,15 @@
 /* Protobuf fields, written straight into a buffer. An export writes millions of small messages, and
- * building each as a protobuf-c struct first would cost several times as much. */
+ * building each as a protobuf-c struct first would cost several times as much.
+ * They are read one at a time too, which keeps what precedes the damage in a broken file. */
 #pragma once
 #include "common/buffer.h"
+#include "common/reader.h"
 
 enum {
     TL_WIRE_VARINT = 0,
     TL_WIRE_FIXED64 = 1,
-    TL_WIRE_BYTES = 2
+    TL_WIRE_BYTES = 2,
+    TL_WIRE_FIXED32 = 5
 };
 
 static inline void tl_pb_uint(tl_buffer *out, unsigned field, uint64_t value)
@@ -55,4 +58,36 @@ static inline void tl_pb_end(tl_buffer *out, size_t mark)
         memcpy(out->data + mark, length + 1, extra);
         out->size += extra;
     }
+}
+
+typedef struct {
+    uint64_t number;
+    unsigned wire;
+    uint64_t value; /* or the length that it claims */
+    tl_reader body; /* empty unless it has a length */
+    bool is_cut;    /* so `body` is only what there is of it */
+} tl_pb_field;
+
+/* False at the end of a message, and where it is malformed, which sets `in->failed`. */
+static inline bool tl_pb_next(tl_reader *in, tl_pb_field *ret)
+{
+    if (in->left == 0 || in->failed)
+        return false;
+
+    uint64_t key = tl_read_varint(in);
+    *ret = (tl_pb_field){key >> 3, key & 7, .body = {in->next}};
+    if (ret->wire == TL_WIRE_VARINT || ret->wire == TL_WIRE_BYTES)
+        ret->value = tl_read_varint(in);
+    else if (ret->wire == TL_WIRE_FIXED64 || ret->wire == TL_WIRE_FIXED32)
+        ret->value = tl_read_uint(in, ret->wire == TL_WIRE_FIXED64 ? 8 : 4);
+    else
+        in->failed = true;
+
+    in->failed |= ret->number == 0;
+    if (ret->wire == TL_WIRE_BYTES && !in->failed) {
+        size_t size = TL_MIN(ret->value, in->left);
+        ret->is_cut = size < ret->value;
+        ret->body = tl_reader_of(tl_read_bytes(in, size), size);
+    }
+    return !in->failed;
 }
