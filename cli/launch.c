@@ -80,7 +80,7 @@ int reach_daemon(tl_runtime_dir *ret_dir)
 
     for (int attempt = 0; attempt < ATTEMPTS && (fd == -ENOENT || fd == -ECONNREFUSED); attempt++) {
         if (attempt > 0)
-            g_usleep(FIRST_PAUSE_US << (attempt - 1));
+            g_usleep((gulong)FIRST_PAUSE_US << (attempt - 1));
         g_free(complaint);
         complaint = start_daemon();
         fd = dial(ret_dir);
