@@ -39,7 +39,8 @@ static void after_fork_in_child(void)
     tl_memory_unlock();
 }
 
-static void watch_forks(void)
+/* At load, and not at the first use, which may come from inside the host's malloc. */
+__attribute__((constructor(101))) static void watch_forks(void)
 {
     if (pthread_atfork(before_fork, tl_memory_unlock, after_fork_in_child) != 0)
         has_failed = true;
@@ -47,11 +48,9 @@ static void watch_forks(void)
 
 static tl_ring *start(bool is_wanted)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     int cancel_state;
 
     TL_KEEP_ERRNO;
-    pthread_once(&once, watch_forks);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     tl_memory_lock();
 

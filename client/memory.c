@@ -20,7 +20,10 @@ enum {
 
 _Atomic(tl_ring *) tl_memory_published;
 
+/* Its holder may take it again: the host's malloc, or its fork handlers, may make spans too.
+ * Counted here, since a recursive mutex cannot be unlocked in a forked child. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static __thread unsigned lock_depth __attribute__((tls_model("initial-exec")));
 
 static struct {
     tl_ring *ring;
@@ -39,12 +42,14 @@ static struct {
 
 void tl_memory_lock(void)
 {
-    pthread_mutex_lock(&lock);
+    if (lock_depth++ == 0)
+        pthread_mutex_lock(&lock);
 }
 
 void tl_memory_unlock(void)
 {
-    pthread_mutex_unlock(&lock);
+    if (--lock_depth == 0)
+        pthread_mutex_unlock(&lock);
 }
 
 tl_ring *tl_memory_ring(void)

@@ -6,14 +6,13 @@
 #include "client/tapline.h"
 #include "common/text.h"
 
-#include <stdlib.h>
+#include <sys/mman.h>
 
 enum {
     FIRST_CAPACITY = 256
 };
 
-typedef struct name_table {
-    struct name_table *outgrown;
+typedef struct {
     size_t mask, count;
     _Atomic uint64_t entries[]; /* the hash above the text's offset in the log; 0 is free */
 } name_table;
@@ -58,11 +57,12 @@ static name_table *table_with_room(void)
         return old;
 
     size_t capacity = old ? 2 * (old->mask + 1) : FIRST_CAPACITY;
-    name_table *table = calloc(1, sizeof *table + capacity * sizeof table->entries[0]);
-    if (!table)
+    /* Not malloc, which might intern a name of its own in the middle of this. */
+    name_table *table = mmap(NULL, sizeof *table + capacity * sizeof table->entries[0],
+                             PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (table == MAP_FAILED)
         return NULL;
 
-    table->outgrown = old;
     table->mask = capacity - 1;
     for (size_t i = 0; old && i <= old->mask; i++)
         if (old->entries[i])

@@ -26,7 +26,10 @@ static inline int64_t tl_nearest_integer(double value)
 {
     if (value >= 0x1p63)
         return INT64_MAX;
-    if (value > -0x1p63)
-        return (int64_t)(value + (value < 0 ? -0.5 : 0.5));
+    if (value > -0x1p63) {
+        int64_t whole = (int64_t)value;
+        double rest = value - (double)whole;
+        return whole + (rest >= 0.5) - (rest <= -0.5);
+    }
     return value < 0 ? INT64_MIN : 0;
 }
