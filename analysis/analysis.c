@@ -33,7 +33,7 @@ static void analyse_whole(tl_analysis *self)
 {
     const tl_table *table = self->table = tl_table_collect(self->source, self->rules, SIZE_MAX);
     self->breakdown = tl_break_down(table, steps_of(self), self->summary->steps->len);
-    self->gpu = tl_analyse_gpu(table);
+    self->gpu = tl_analyse_gpu(table, self->summary->steps);
     self->host_ops = tl_host_op_metrics(table);
     self->device_ops = tl_device_op_metrics(table);
     self->kernels = tl_kernel_stats_of(table);

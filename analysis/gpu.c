@@ -117,22 +117,33 @@ static void add_launches(tl_gpu *gpu, const GPtrArray *work)
     }
 }
 
-/* By track: the gaps that work launched from there put an end to. NULL where there are none. */
-static GPtrArray *gaps_by_launching_thread(const tl_table *table, const GPtrArray *work)
+static void add_gap(tl_gpu *gpu, GPtrArray *by_track, const GArray *window, int64_t start,
+                    int64_t end, const tl_launch *cause)
+{
+    gpu->idle_in_window += tl_intervals_within(window, start, end);
+    if (!cause)
+        return;
+    if (!by_track->pdata[cause->track])
+        by_track->pdata[cause->track] = tl_intervals_new();
+    tl_intervals_add_within(by_track->pdata[cause->track], start, end, window);
+}
+
+/* By track: the gaps that work launched from there put an end to. NULL where there are none. The
+ * gap after all work goes to the thread that launched the last. */
+static GPtrArray *gaps_by_launching_thread(tl_gpu *gpu, const tl_table *table,
+                                           const GPtrArray *work, const GArray *window)
 {
     GPtrArray *by_track = g_ptr_array_new();
-    int64_t busy_until = row_at(work, 0)->end;
+    int64_t busy_until = INT64_MIN;
 
     g_ptr_array_set_size(by_track, (int)table->source->catalog->tracks->len);
-    for (guint i = 1; i < work->len; i++) {
+    for (guint i = 0; i < work->len; i++) {
         const tl_row *row = row_at(work, i);
-        if (row->start > busy_until && row->launch) {
-            void **gaps = &by_track->pdata[row->launch->track];
-            *gaps = *gaps ? *gaps : tl_intervals_new();
-            tl_intervals_add(*gaps, busy_until, row->start);
-        }
+        if (row->start > busy_until)
+            add_gap(gpu, by_track, window, busy_until, row->start, row->launch);
         busy_until = MAX(busy_until, row->end);
     }
+    add_gap(gpu, by_track, window, busy_until, INT64_MAX, row_at(work, work->len - 1)->launch);
 
     for (guint track = 0; track < by_track->len; track++)
         if (by_track->pdata[track])
@@ -153,12 +164,29 @@ static int compare_idle_causes(const void *a, const void *b)
     return TL_ORDER(((const tl_idle_cause *)b)->idle, ((const tl_idle_cause *)a)->idle);
 }
 
-static void find_idle_causes(tl_gpu *gpu, const tl_table *table, const GPtrArray *work)
+static GArray *window_of(tl_gpu *gpu, const GPtrArray *work, const GArray *steps)
 {
-    g_autoptr(GPtrArray) gaps_by_track = gaps_by_launching_thread(table, work);
+    GArray *window = tl_intervals_new();
+    for (guint i = 0; i < steps->len; i++)
+        tl_intervals_add(window, g_array_index(steps, tl_step, i).start,
+                         g_array_index(steps, tl_step, i).end);
+    if (steps->len == 0)
+        tl_intervals_add(window, row_at(work, 0)->start, row_at(work, 0)->start + gpu->time.span);
+
+    tl_intervals_seal(window);
+    gpu->is_window_of_steps = steps->len > 0;
+    gpu->window = tl_intervals_length(window);
+    return window;
+}
+
+static void find_idle_causes(tl_gpu *gpu, const tl_table *table, const GPtrArray *work,
+                             const GArray *steps)
+{
+    g_autoptr(GArray) window = window_of(gpu, work, steps);
+    g_autoptr(GPtrArray) gaps_by_track = gaps_by_launching_thread(gpu, table, work, window);
     tl_groups *causes = tl_groups_new(sizeof(uint32_t), sizeof(tl_idle_cause));
 
-    gpu->idle_outside_spans = gpu->time.idle;
+    gpu->idle_outside_spans = gpu->idle_in_window;
     for (const tl_row *row = table->rows; row < table->rows + table->count; row++) {
         const GArray *gaps = gaps_by_track->pdata[row->track];
         int64_t idle = gaps ? tl_intervals_within(gaps, row->start, row->end) : 0;
@@ -180,7 +208,7 @@ static void find_idle_causes(tl_gpu *gpu, const tl_table *table, const GPtrArray
         g_clear_pointer(&gaps_by_track->pdata[track], g_array_unref);
 }
 
-tl_gpu *tl_analyse_gpu(const tl_table *table)
+tl_gpu *tl_analyse_gpu(const tl_table *table, const GArray *steps)
 {
     g_autoptr(GPtrArray) work = g_ptr_array_new();
     for (size_t i = 0; i < table->count; i++)
@@ -193,7 +221,7 @@ tl_gpu *tl_analyse_gpu(const tl_table *table)
     tl_gpu *gpu = g_new(tl_gpu, 1);
     *gpu = (tl_gpu){time_of(table, work), time_by_device(table, work), gaps_by_stream(table, work)};
     add_launches(gpu, work);
-    find_idle_causes(gpu, table, work);
+    find_idle_causes(gpu, table, work, steps);
     return gpu;
 }
 

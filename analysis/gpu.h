@@ -31,9 +31,13 @@ typedef struct {
 } tl_idle_cause;
 
 typedef struct {
-    tl_gpu_time time;       /* of all devices together: idle is when none works */
-    GPtrArray *devices;     /* tl_device_time, the busiest first */
-    GPtrArray *streams;     /* tl_stream_gaps */
+    tl_gpu_time time;   /* of all devices together: idle is when none works */
+    GPtrArray *devices; /* tl_device_time, the busiest first */
+    GPtrArray *streams; /* tl_stream_gaps */
+
+    /* Idle time is explained within the steps, if there are any, and else within the span. */
+    bool is_window_of_steps;
+    int64_t window, idle_in_window;
     GPtrArray *idle_causes; /* tl_idle_cause, by idle */
     int64_t idle_outside_spans;
 
@@ -43,5 +47,5 @@ typedef struct {
 } tl_gpu;
 
 /* NULL if the table has no device work. */
-tl_gpu *tl_analyse_gpu(const tl_table *table);
+tl_gpu *tl_analyse_gpu(const tl_table *table, const GArray *steps);
 void tl_gpu_free(tl_gpu *gpu);

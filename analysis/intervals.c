@@ -35,7 +35,7 @@ void tl_intervals_seal(GArray *set)
     g_array_set_size(set, last ? (guint)(last - all) + 1 : 0);
 }
 
-static int64_t length_until(const GArray *set, int64_t time)
+static guint count_starting_before(const GArray *set, int64_t time)
 {
     guint low = 0, high = set->len;
     while (low < high) {
@@ -45,7 +45,13 @@ static int64_t length_until(const GArray *set, int64_t time)
         else
             high = middle;
     }
-    const tl_interval *last = low > 0 ? tl_interval_at(set, low - 1) : NULL;
+    return low;
+}
+
+static int64_t length_until(const GArray *set, int64_t time)
+{
+    guint count = count_starting_before(set, time);
+    const tl_interval *last = count > 0 ? tl_interval_at(set, count - 1) : NULL;
     return last ? last->before + (MIN(time, last->end) - last->start) : 0;
 }
 
@@ -71,4 +77,12 @@ int64_t tl_intervals_overlap(const GArray *a, const GArray *b)
     for (guint i = 0; i < a->len; i++)
         total += tl_intervals_within(b, tl_interval_at(a, i)->start, tl_interval_at(a, i)->end);
     return total;
+}
+
+void tl_intervals_add_within(GArray *set, int64_t start, int64_t end, const GArray *window)
+{
+    for (guint i = count_starting_before(window, end);
+         i-- > 0 && tl_interval_at(window, i)->end > start;)
+        tl_intervals_add(set, MAX(start, tl_interval_at(window, i)->start),
+                         MIN(end, tl_interval_at(window, i)->end));
 }

@@ -18,6 +18,9 @@ int64_t tl_intervals_extent(const GArray *set); /* from the first start to the l
 int64_t tl_intervals_within(const GArray *set, int64_t start, int64_t end);
 int64_t tl_intervals_overlap(const GArray *a, const GArray *b);
 
+/* Adds to `set` the parts of an interval that lie in the sealed set `window`. */
+void tl_intervals_add_within(GArray *set, int64_t start, int64_t end, const GArray *window);
+
 static inline const tl_interval *tl_interval_at(const GArray *set, guint index)
 {
     return &g_array_index(set, tl_interval, index);

@@ -50,6 +50,11 @@ static double share(int64_t part, int64_t whole)
     return whole > 0 ? (double)part / (double)whole : 0;
 }
 
+static double idle_share(const tl_gpu *gpu)
+{
+    return share(gpu->idle_in_window, gpu->window);
+}
+
 static short_text time_text(const finder *self, int64_t ticks)
 {
     return duration_text(tl_source_ns(self->analysis->source, ticks));
@@ -75,7 +80,7 @@ static const tl_idle_cause *telling_idle_cause(const finder *self, const tl_gpu 
     const tl_idle_cause *best = NULL;
     for (guint i = 0; i < gpu->idle_causes->len; i++) {
         const tl_idle_cause *cause = gpu->idle_causes->pdata[i];
-        double part = share(cause->idle, gpu->time.idle);
+        double part = share(cause->idle, gpu->idle_in_window);
         if (part >= 2 * NOTABLE && tl_is_input_wait(span_name(self, cause->name)))
             return cause;
         if (part >= 5 * NOTABLE || (!best && part >= NOTABLE / 2))
@@ -87,32 +92,33 @@ static const tl_idle_cause *telling_idle_cause(const finder *self, const tl_gpu 
 static void find_idle_gpu(finder *self)
 {
     const tl_gpu *gpu = self->analysis->gpu;
-    double idle = share(gpu->time.idle, gpu->time.span);
+    const char *whole = gpu->is_window_of_steps ? "a step" : "the time";
+    double idle = idle_share(gpu);
     if (idle < NOTABLE) {
-        add(self, "gpu_busy", NOTABLE, "GPU busy %.0f%% of the time, so its kernels set the pace",
-            100 * (1 - idle));
+        add(self, "gpu_busy", NOTABLE, "GPU busy %.0f%% of %s, so its work sets the pace",
+            100 * (1 - idle), whole);
         return;
     }
 
     GString *text =
-        add(self, "gpu_idle", idle, "GPU idle %.0f%% of the time (%s of %s)", 100 * idle,
-            time_text(self, gpu->time.idle).text, time_text(self, gpu->time.span).text);
+        add(self, "gpu_idle", idle, "GPU idle %.0f%% of %s (%s of %s in all)", 100 * idle, whole,
+            time_text(self, gpu->idle_in_window).text, time_text(self, gpu->window).text);
     const tl_idle_cause *cause = telling_idle_cause(self, gpu);
     if (cause) {
         const char *name = span_name(self, cause->name);
         g_string_append_printf(text, "; %.0f%% while the host was in %s",
-                               100 * share(cause->idle, gpu->time.span),
+                               100 * share(cause->idle, gpu->window),
                                strstr(name, "DataLoader") ? "DataLoader" : short_name(name).text);
     }
-    if (share(gpu->idle_outside_spans, gpu->time.idle) >= 2 * NOTABLE)
+    if (share(gpu->idle_outside_spans, gpu->idle_in_window) >= 2 * NOTABLE)
         g_string_append_printf(text, "; %.0f%% while the launching thread was in no recorded span",
-                               100 * share(gpu->idle_outside_spans, gpu->time.span));
+                               100 * share(gpu->idle_outside_spans, gpu->window));
 }
 
 static void find_short_kernels(finder *self)
 {
     const tl_analysis *analysis = self->analysis;
-    double idle = share(analysis->gpu->time.idle, analysis->gpu->time.span);
+    double idle = idle_share(analysis->gpu);
     uint64_t n_all = 0, n_short = 0;
 
     for (const tl_row *row = analysis->table->rows;
@@ -175,7 +181,7 @@ static void find_top_op(finder *self, bool on_device)
             continue;
 
         /* Host time matters as far as it leaves the device idle, and the other way round. */
-        double idle = analysis->gpu ? share(analysis->gpu->time.idle, analysis->gpu->time.span) : 1;
+        double idle = analysis->gpu ? idle_share(analysis->gpu) : 1;
         double part = (double)op->self / whole;
         add(self, on_device ? "top_kernel" : "top_op",
             part * (on_device ? 1 - idle : idle * (analysis->gpu ? 0.5 : 1)),

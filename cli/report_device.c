@@ -180,10 +180,13 @@ static json_t *gpu_of(const tl_analysis *analysis, size_t max_rows)
         json_array_append_new(causes, named_row(tl_catalog_span_name(catalog, cause->name)));
         add_members(json_array_get(causes, i), "{so so so}", "idle_ns", TIME(cause->idle),
                     "innermost_ns", TIME(cause->idle_innermost), "percent",
-                    json_percent((double)cause->idle, (double)gpu->time.span));
+                    json_percent((double)cause->idle, (double)gpu->window));
     }
 
     json_t *row = gpu_time_row(analysis, &gpu->time);
+    add_members(row, "{s{ss so so}}", "idle_window", "of",
+                gpu->is_window_of_steps ? "steps" : "span", "dur_ns", TIME(gpu->window), "idle_ns",
+                TIME(gpu->idle_in_window));
     add_members(row, "{so so so so s{sI sI so so}}", "devices", devices, "streams", streams,
                 "idle_causes", causes, "idle_outside_spans_ns", TIME(gpu->idle_outside_spans),
                 "launch", "matched", (json_int_t)gpu->n_launched, "unmatched",

@@ -55,7 +55,7 @@ static const column stream_columns[] = {
     {"kernel_wait_ns", "BETWEEN KERNELS", CELL_DURATION}, {"other_ns", "OTHER", CELL_DURATION}, {0}};
 
 static const column cause_columns[] = {
-    {"percent", "OF SPAN", CELL_PERCENT}, {"idle_ns", "IDLE", CELL_DURATION},
+    {"percent", "OF TIME", CELL_PERCENT}, {"idle_ns", "IDLE", CELL_DURATION},
     {"innermost_ns", "INNERMOST", CELL_DURATION}, {"name", "HOST SPAN", CELL_NAME}, {0}};
 
 static const column metric_columns[] = {
