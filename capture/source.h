@@ -5,6 +5,9 @@
 typedef struct tl_source tl_source;
 typedef struct tl_filter tl_filter;
 
+/* Called now and then with the bytes read so far, and the file's size or 0. */
+typedef void tl_progress(uint64_t done, uint64_t total);
+
 struct tl_source {
     tl_header *header;
     tl_catalog *catalog; /* grows as reading goes on */
@@ -21,16 +24,15 @@ struct tl_source {
     bool can_skip; /* so that a walk of a short range is cheap */
     bool has_been_walked;
 
-    /* Called now and then with the bytes read so far, and the file's size or 0. May be NULL. */
-    void (*on_progress)(uint64_t done, uint64_t total);
+    tl_progress *on_progress; /* may be NULL */
 
     bool (*next)(tl_source *source, tl_batch *ret); /* false at the end */
     void (*rewind)(tl_source *source); /* keeps the catalog, the ending and the damage */
     void (*free)(tl_source *source);
 };
 
-/* Of any format that tapline reads, told by its content. */
-tl_source *tl_source_open(const char *path, GError **error);
+/* Of any format that tapline reads, told by its content. `on_progress` may be NULL. */
+tl_source *tl_source_open(const char *path, tl_progress *on_progress, GError **error);
 void tl_source_free(tl_source *source);
 void tl_source_clear(tl_source *source); /* for `free`: the fields above */
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tl_source, tl_source_free)

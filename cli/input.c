@@ -60,13 +60,12 @@ static bool narrow_to_steps(input *self, const char *path)
 input *input_open(const char *path, const options *given)
 {
     g_autoptr(GError) error = NULL;
-    tl_source *source = tl_source_open(path, &error);
+    tl_source *source = tl_source_open(path, on_progress, &error);
     if (!source) {
         fail_with(error);
         return NULL;
     }
 
-    source->on_progress = on_progress;
     if (given->start.step_span)
         source = tl_source_with_steps(source, given->start.step_span);
 
