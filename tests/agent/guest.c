@@ -44,7 +44,7 @@ static void freeze(const child *process)
 
 static tl_totals walk_capture(const char *path, void (*check)(void *source, const tl_span *span))
 {
-    g_autoptr(tl_source) source = tl_source_open(path, NULL);
+    g_autoptr(tl_source) source = tl_source_open(path, NULL, NULL);
     cr_assert(source);
     return tl_walk(source, &(tl_visitor){.span = check, .context = source});
 }
