@@ -39,8 +39,11 @@ typedef struct {
     int64_t self; /* its time, less that of the spans directly inside it, shown or not */
 
     bool is_detached;        /* so it need not nest with anything */
+    bool was_announced;      /* to the visitor's `begin` */
     const tl_frame *parents; /* the outermost first, with their ids; see tl_frame_is_shown() */
     uint32_t depth;
+
+    uint32_t async, end_track; /* of one that detaches: what tied its ends, and where it ended */
 
     const tl_event *args; /* one for each key, with valid text */
     uint32_t n_args;
@@ -52,7 +55,8 @@ typedef struct {
 
 enum {
     TL_FRAME_JUDGED = 1,
-    TL_FRAME_HIDDEN = 2
+    TL_FRAME_HIDDEN = 2,
+    TL_FRAME_ANNOUNCED = 4,
 };
 
 /* False for a parent that will never be visited: its begin was lost, or the filter leaves it out.

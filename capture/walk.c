@@ -12,6 +12,7 @@ typedef struct {
     int64_t time;   /* of its latest event */
     tl_stack stack; /* a frame's sum is its children's time, and its mark is its first argument */
     GArray *args;
+    uint32_t async; /* of the span that detached last */
     bool in_step;
     tl_step step;
 } track_state;
@@ -122,8 +123,11 @@ static tl_span span_of(const track_state *track, const tl_frame *frame, tl_fate 
         .end = end,
         .self = (int64_t)((uint64_t)end - (uint64_t)frame->start - frame->sum),
         .is_detached = false,
+        .was_announced = frame->flags & TL_FRAME_ANNOUNCED,
         .parents = track->stack.frames,
         .depth = (uint32_t)(frame - track->stack.frames),
+        .async = track->async,
+        .end_track = track->id,
         .args = n_args ? &g_array_index(track->args, tl_event, frame->mark) : NULL,
         .n_args = n_args,
         .step = NULL,
@@ -143,6 +147,30 @@ static bool is_shown(tl_walker *self, tl_frame *frame, tl_span *span)
         frame->flags |= TL_FRAME_HIDDEN;
     frame->flags |= TL_FRAME_JUDGED;
     return tl_frame_is_shown(frame);
+}
+
+/* Call it before `event` takes effect. */
+static void announce_innermost(tl_walker *self, track_state *track, const tl_event *event)
+{
+    const unsigned inside = 1 << TL_EVENT_BEGIN | 1 << TL_EVENT_LOST_BEGIN |
+                            1 << TL_EVENT_STEP_BEGIN | 1 << TL_EVENT_STEP_END |
+                            1 << TL_EVENT_ASYNC_END | 1 << TL_EVENT_LOSS | 1 << TL_EVENT_WAIT;
+    tl_frame *frame = tl_stack_top(&track->stack);
+    if (!frame)
+        return;
+
+    bool was_announced = frame->flags & TL_FRAME_ANNOUNCED;
+    if (was_announced ? event->type != TL_EVENT_ARG : !(inside >> event->type & 1))
+        return;
+
+    tl_span so_far = span_of(track, frame, TL_FATE_OPEN, track->time);
+    if (was_announced) {
+        if (self->visitor.late_arg)
+            self->visitor.late_arg(self->visitor.context, &so_far, event);
+    } else if (is_shown(self, frame, &so_far)) {
+        frame->flags |= TL_FRAME_ANNOUNCED;
+        self->visitor.begin(self->visitor.context, &so_far);
+    }
 }
 
 static void open_span(tl_walker *self, track_state *track, tl_frame frame)
@@ -226,6 +254,7 @@ static void detach(tl_walker *self, track_state *track, uint32_t async)
     }
 
     bool is_new;
+    track->async = async;
     detached_span *detached = find_detached(self, track, async, &is_new);
     bool has_ended = !is_new && !detached->has_begun;
     tl_span span = span_of(track, frame, TL_FATE_DETACHED, frame->start);
@@ -234,7 +263,9 @@ static void detach(tl_walker *self, track_state *track, uint32_t async)
     detached->is_shown = is_shown(self, frame, &span);
     tl_args_append(detached->args, span.args, span.n_args);
     span.end = detached->span.end;
+    span.end_track = detached->span.end_track;
     span.is_detached = true;
+    span.was_announced = false;
     span.parents = NULL;
     span.depth = 0;
     detached->span = span;
@@ -249,6 +280,7 @@ static void end_detached(tl_walker *self, const track_state *track, uint32_t asy
     bool is_new;
     detached_span *detached = find_detached(self, track, async, &is_new);
     detached->span.end = track->time;
+    detached->span.end_track = track->id;
     if (detached->has_begun)
         finish_detached(self, detached);
     else
@@ -295,6 +327,8 @@ static void take_event(tl_walker *self, track_state *track, const tl_event *even
 {
     if (tl_event_has_time(event))
         track->time = event->time;
+    if (self->visitor.begin)
+        announce_innermost(self, track, event);
 
     switch ((tl_event_type)event->type) {
     case TL_EVENT_BEGIN:
@@ -317,6 +351,9 @@ static void take_event(tl_walker *self, track_state *track, const tl_event *even
     case TL_EVENT_STEP_NUMBER:
         track->step.number = event->integer;
         track->step.name = event->name;
+        if (self->visitor.step_begin && track->in_step &&
+            (!self->filter || tl_sieve_passes_step(&self->sieve, &track->step)))
+            self->visitor.step_begin(self->visitor.context, &track->step);
         break;
     case TL_EVENT_STEP_END:
         close_step(self, track, TL_FATE_FINISHED, event->time);
@@ -516,6 +553,9 @@ bool tl_walker_advance(tl_walker *walker)
     source->from = walker->filter ? walker->filter->from : INT64_MIN;
     source->until = walker->filter && walker->n_awaited == 0 ? walker->filter->until : INT64_MAX;
     walker->is_done = !source->next(source, &batch);
+
+    if (!walker->is_done && walker->visitor.batch)
+        walker->visitor.batch(walker->visitor.context, &batch);
 
     if (walker->is_done)
         close_what_is_open(walker);

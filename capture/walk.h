@@ -20,6 +20,15 @@ typedef struct {
     /* With this, plain spans may come here in bulk rather than to `span`, at half the cost. */
     void (*plain_spans)(void *context, const tl_plain_span *spans, size_t count);
     void *context;
+
+    /* For a visitor that needs each track in the order of time. A span is announced to `begin` just
+     * before the first thing that happens inside it, and then gives `late_arg` each argument that
+     * it gains. One in which nothing happens is only visited whole. */
+    void (*begin)(void *context, const tl_span *so_far);
+    void (*late_arg)(void *context, const tl_span *so_far, const tl_event *arg);
+    void (*step_begin)(void *context, const tl_step *so_far);
+
+    void (*batch)(void *context, const tl_batch *batch); /* as it was read, whatever the filter */
 } tl_visitor;
 
 void tl_ignore_plain_spans(void *context, const tl_plain_span *spans, size_t count);
