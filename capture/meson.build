@@ -27,6 +27,7 @@ capture_lib = static_library(
   'formats/xspace_model.c',
   'formats/xspace_parse.c',
   'formats/xspace_steps.c',
+  'formats/tap_export.c',
   'index.c',
   'printable.c',
   'source.c',

@@ -44,6 +44,7 @@ struct tl_tap_input {
     uint32_t n_facts, n_notes, n_devices;
     GPtrArray *tracks; /* track_state, or NULL */
     bool has_noted_clock;
+    uint32_t n_mirrored_tracks;
 };
 
 static void write_out(tl_tap_writer *self)
@@ -248,15 +249,28 @@ static void free_track_state(void *pointer)
     g_free(state);
 }
 
+static track_state *track_of(tl_tap_input *input, uint32_t index)
+{
+    if (index >= input->tracks->len)
+        g_ptr_array_set_size(input->tracks, (int)index + 1);
+    if (!input->tracks->pdata[index])
+        input->tracks->pdata[index] = g_new0(track_state, 1);
+    return input->tracks->pdata[index];
+}
+
+void tl_tap_input_mirror(tl_tap_input *input)
+{
+    take_new_definitions(input);
+    for (uint32_t *next = &input->n_mirrored_tracks; *next < input->catalog->tracks->len; ++*next)
+        define_track(input, *next, track_of(input, *next));
+    while (input->counter_ids->len < input->catalog->counters->len)
+        counter_id(input, input->counter_ids->len);
+}
+
 static void write_events(tl_tap_input *input, const tl_batch *batch)
 {
     tl_tap_writer *writer = input->writer;
-    if (batch->track >= input->tracks->len)
-        g_ptr_array_set_size(input->tracks, (int)batch->track + 1);
-    if (!input->tracks->pdata[batch->track])
-        input->tracks->pdata[batch->track] = g_new0(track_state, 1);
-
-    tl_event_encoder *encoder = &((track_state *)input->tracks->pdata[batch->track])->encoder;
+    tl_event_encoder *encoder = &track_of(input, batch->track)->encoder;
     size_t size_before = tl_event_encoder_size(encoder);
     tl_event_encoder_add(encoder, &input->names, batch->events, batch->n_events);
     size_t size = tl_event_encoder_size(encoder);

@@ -1,4 +1,5 @@
 #include "capture/formats/perfetto.h"
+#include "capture/formats/tap_export.h"
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/output.h"
@@ -8,26 +9,38 @@
 
 typedef struct {
     const char *name, *suffix;
-    tl_totals (*write)(tl_source *source, FILE *file);
+    /* Failures to write may show in ferror(file) instead. */
+    bool (*write)(tl_source *source, FILE *file, tl_totals *ret, GError **error);
+    bool needs_index; /* for the steps and launches of spans */
 } format;
 
+/* The first is the default. */
 static const format formats[] = {
     {"perfetto", ".pftrace", tl_export_perfetto},
+    {"tap", ".tap", tl_export_tap},
 };
 
 static char *format_name;
 
 static const GOptionEntry own_options[] = {
-    {"format", 0, 0, G_OPTION_ARG_STRING, &format_name, "perfetto (the default)", "FORMAT"},
+    {"format", 0, 0, G_OPTION_ARG_STRING, &format_name,
+     "By default the one that OUT's suffix names, or else perfetto", "FORMAT"},
     {0},
 };
 
-static const format *choose_format(void)
+static const format *choose_format(const char *out)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++)
-        if (!format_name || strcmp(format_name, formats[i].name) == 0)
+    g_autoptr(GString) known = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
+        if (format_name ? strcmp(format_name, formats[i].name) == 0
+                        : out && g_str_has_suffix(out, formats[i].suffix))
             return &formats[i];
-    exit_with_usage(&export_command, "there is no format '%s'", format_name);
+        g_string_append_printf(known, "%s%s", i ? ", " : "", formats[i].name);
+    }
+    if (format_name)
+        exit_with_usage(&export_command, "there is no format '%s', only %s", format_name,
+                        known->str);
+    return &formats[0];
 }
 
 static char *default_name(const char *path, const format *chosen)
@@ -44,7 +57,7 @@ static int export(int argc, char **argv)
         parse_options(&export_command, argc, argv, WITH_OUTPUT | WITH_FILTER, own_options);
     expect_arguments(&export_command, given, 1, 1);
 
-    const format *chosen = choose_format();
+    const format *chosen = choose_format(given->output);
     const char *path = given->arguments[0];
     g_autoptr(input) capture = input_open(path, given);
     if (!capture)
@@ -58,7 +71,15 @@ static int export(int argc, char **argv)
         !output_differs_from(&file, path) || !output_begin(&file))
         return EXIT_FAILURE;
 
-    tl_totals totals = chosen->write(source, file.file);
+    if (chosen->needs_index)
+        input_need_index(capture);
+
+    tl_totals totals;
+    g_autoptr(GError) error = NULL;
+    if (!chosen->write(source, file.file, &totals, &error)) {
+        fail_with(error);
+        return EXIT_FAILURE;
+    }
     if (!output_close(&file))
         return EXIT_FAILURE;
 

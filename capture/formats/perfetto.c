@@ -385,8 +385,9 @@ static void clear_process(void *pointer)
     g_clear_pointer(&((process_state *)pointer)->lanes, g_sequence_free);
 }
 
-tl_totals tl_export_perfetto(tl_source *source, FILE *file)
+bool tl_export_perfetto(tl_source *source, FILE *file, tl_totals *ret, GError **error)
 {
+    (void)error;
     g_autoptr(GArray) processes = g_array_new(false, true, sizeof(process_state));
     g_autoptr(GArray) threads = g_array_new(false, true, sizeof(thread_state));
     g_autoptr(GArray) counter_uuids = g_array_new(false, true, sizeof(uint64_t));
@@ -398,8 +399,8 @@ tl_totals tl_export_perfetto(tl_source *source, FILE *file)
     self.body = tl_pb_begin(&self.out, PACKET_INTERNED_DATA);
     end_packet(&self);
 
-    tl_totals totals = tl_walk(source, &(tl_visitor){put_span, put_step, put_sample, put_loss,
-                                                     put_wait, .context = &self});
+    *ret = tl_walk(source, &(tl_visitor){put_span, put_step, put_sample, put_loss, put_wait,
+                                         .context = &self});
 
     /* A thread may have been renamed since it was first described. */
     for (uint32_t id = 0; id < threads->len; id++)
@@ -408,5 +409,5 @@ tl_totals tl_export_perfetto(tl_source *source, FILE *file)
 
     write_out(&self);
     tl_buffer_clear(&self.out);
-    return totals;
+    return true;
 }

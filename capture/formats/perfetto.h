@@ -5,4 +5,4 @@
 #include <stdio.h>
 
 /* Failures to write show in ferror(file). */
-tl_totals tl_export_perfetto(tl_source *source, FILE *file);
+bool tl_export_perfetto(tl_source *source, FILE *file, tl_totals *ret, GError **error);
