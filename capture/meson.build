@@ -22,6 +22,7 @@ capture_lib = static_library(
   'formats/json_values.c',
   'formats/kineto.c',
   'formats/perfetto.c',
+  'formats/text.c',
   'formats/xspace_group.c',
   'formats/xspace_import.c',
   'formats/xspace_model.c',
