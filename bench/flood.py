@@ -5,18 +5,15 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager
 from pathlib import Path
 
 import measure
 import tracers
 from measure import Target
 
-Tracer = Callable[[Path, Path, int], AbstractContextManager[tracers.Session]]
 Figures = dict[str, float]
 
-CONTENDERS: dict[str, tuple[str, Tracer]] = {
+CONTENDERS: dict[str, tuple[str, tracers.Tracer]] = {
     "none": ("flood_none", tracers.alone),
     "floor": ("flood_floor", tracers.alone),
     "tapline": ("flood_tapline", tracers.tapline),
@@ -35,7 +32,7 @@ def run_once(build: Path, name: str, spans: int, threads: int, work: int) -> Fig
     with tempfile.TemporaryDirectory() as scratch:
         out, note = Path(scratch, "capture"), Path(scratch, "peak")
         out.mkdir()
-        workload = [build / "bench" / program, *map(str, (spans, threads, work))]
+        workload: list[str | Path] = [build / "bench" / program, *map(str, (spans, threads, work))]
         with tracer(build, out, spans) as session:
             start = time.monotonic()
             used = measure.run([*session.prefix, *measure.noting_peak(note, workload)], session.env)
@@ -107,12 +104,13 @@ def main() -> int:
     )
 
     ours, theirs = flood["tapline"], flood["LTTng"]
+    cpu_share = ours["total_ns"] / theirs["total_ns"]
     speed_up = long["tapline"]["rate"] / long["LTTng"]["rate"]
     return measure.judge(
         [
             Target("ns a span above the floor", ours["app_ns"] - flood["floor"]["app_ns"], 5),
             Target("ns a span, not recording", off["tapline"]["app_ns"], 1),
-            Target("CPU to disk, as a share of LTTng's", ours["total_ns"] / theirs["total_ns"], 0.2),
+            Target("CPU to disk, as a share of LTTng's", cpu_share, 0.2),
             Target("lossless rate, as a multiple of LTTng's", speed_up, 3, is_floor=True),
             Target("bytes a span", ours["bytes"], 1.4 if step > 9 else 2.3),
             Target("MiB added to the application", long["tapline"]["app_mib"], 8),

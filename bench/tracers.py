@@ -9,7 +9,7 @@ import struct
 import subprocess
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -25,6 +25,9 @@ class Session:
     collector_cpu_s: float = 0
     collector_mib: float = 0
     closed_at: float = 0  # when the capture was whole on disk
+
+
+Tracer = Callable[[Path, Path, int], contextlib.AbstractContextManager[Session]]
 
 
 def sync_files(folder: Path) -> float:

@@ -30,13 +30,8 @@ static void assert_names_rightly(const char *program)
     assert_equal(int_at(row_named(report, "counters", "n"), "total"), 4);
 }
 
-/* A library built with sanitizers needs their runtimes, which a plain program lacks. */
-static void skip_if_sanitized(void)
-{
-    g_autofree char *imports = output_of(ARGV("nm", "--dynamic", "--undefined-only", LIBRARY));
-    if (strstr(imports, "san_"))
-        cr_skip_test("it needs a build without sanitizers");
-}
+/* A library built with sanitizers needs their runtimes, which these tests' programs lack. */
+#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 
 static void assert_builds_with(const char *compiler, const char *language, const char *standard)
 {
@@ -53,7 +48,6 @@ static void assert_builds_with(const char *compiler, const char *language, const
 
 static void assert_builds_with_both(const char *c_compiler, const char *cpp_compiler)
 {
-    skip_if_sanitized();
     sandbox_start_daemon();
     assert_builds_with(c_compiler, "c", "-std=c99");
     assert_builds_with(c_compiler, "c", "-std=c17");
@@ -71,6 +65,24 @@ Test(library, clang_takes_the_header_as_c_and_cpp_and_names_each_span_rightly)
     assert_builds_with_both("clang", "clang++");
 }
 
+Test(library, needs_libc_alone)
+{
+    g_autofree char *entries = output_of(ARGV("readelf", "--dynamic", LIBRARY));
+    assert_contains(entries, "[libc.so.6]");
+    cr_assert_not(g_regex_match_simple("NEEDED.*\\[(?!libc\\.so|ld-linux)", entries, 0, 0), "%s",
+                  entries);
+}
+
+Test(library, serves_a_host_whose_allocator_makes_spans)
+{
+    sandbox_start_daemon();
+    RECORD(HERE "traced_malloc");
+    g_autoptr(json_t) report = TAPLINE_JSON("report", "out.tap");
+    assert_equal(count_of(report, "work"), 2000);
+}
+
+#endif
+
 Test(library, works_when_linked_statically)
 {
     sandbox_start_daemon();
@@ -85,15 +97,6 @@ Test(library, keeps_the_names_of_plugins_that_were_unloaded)
     g_autoptr(json_t) report = TAPLINE_JSON("report", "out.tap");
     assert_equal(count_of(report, "first"), 1);
     assert_equal(count_of(report, "second"), 1);
-}
-
-Test(library, needs_libc_alone)
-{
-    skip_if_sanitized();
-    g_autofree char *entries = output_of(ARGV("readelf", "--dynamic", LIBRARY));
-    assert_contains(entries, "[libc.so.6]");
-    cr_assert_not(g_regex_match_simple("NEEDED.*\\[(?!libc\\.so|ld-linux)", entries, 0, 0), "%s",
-                  entries);
 }
 
 Test(library, exports_only_its_own_versioned_symbols)

@@ -5,6 +5,9 @@ executable(
   link_with: libtapline.get_static_lib(),
   dependencies: tapline.partial_dependency(includes: true),
 )
+if get_option('b_sanitize') == 'none'
+  executable('traced_malloc', 'traced_malloc.c', dependencies: tapline)
+endif
 executable('plugin_host', 'plugin_host.c', dependencies: threads)
 foreach name : ['first', 'second']
   shared_module(name, 'plugin.c', c_args: f'-DPLUGIN_NAME="@name@"', dependencies: tapline)
