@@ -21,11 +21,17 @@ build_packages=(
 )
 
 test_packages=(
+    chromium
+    clang
     g++
     libarmnn-cpuref-backend22
     libarmnn-dev
     libcriterion-dev
+    locales
+    nodejs
+    python3-venv
     systemd
+    tmux
 )
 
 say() {
@@ -75,6 +81,19 @@ need_build_packages() {
 
 need_test_packages() {
     need_packages "${build_packages[@]}" "${test_packages[@]}"
+}
+
+# The real consumers of tapline's exports, and a locale with a decimal comma.
+need_test_tools() {
+    local venv=build-tools/venv
+    if ! cmp -s tests/requirements.txt "$venv/requirements.txt"; then
+        say "installing Python packages into $venv"
+        python3 -m venv "$venv"
+        "$venv/bin/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt
+        cp tests/requirements.txt "$venv"
+    fi
+    mkdir -p build-tools/locale
+    [[ -e build-tools/locale/de_DE.UTF-8 ]] || localedef -i de_DE -f UTF-8 build-tools/locale/de_DE.UTF-8
 }
 
 # configure FOLDER [OPTION...]: a folder that exists is configured again, to find new packages.

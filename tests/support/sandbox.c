@@ -17,6 +17,7 @@ void sandbox_enter(void)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
         unsetenv(inherited[i]);
+    setenv("LOCPATH", SOURCE_DIR "/build-tools/locale", true);
     signal(SIGPIPE, SIG_IGN);
 
     /* Not $TMPDIR, which may be too long for a socket's address. */
