@@ -63,18 +63,22 @@ static const tl_launch_shape *shape_of(const collector *self, const tl_span *spa
     return known;
 }
 
+static tl_op_name stated_op(const collector *self, const char *text)
+{
+    tl_op_name op = {keep(self, text), keep(self, "")};
+    tl_parse_tf_op(text, self->table->texts, &op);
+    return op;
+}
+
 static tl_op_name op_of_device_work(const collector *self, const tl_span *span)
 {
     const char *stated = text_arg(self, span, "tf_op"), *hlo = text_arg(self, span, "hlo_op");
-    tl_op_name op = {0};
 
     if (!stated && !self->table->rules.as_tensorflow)
         stated = text_arg(self, span, "level 0"); /* its name in 2020 */
     if (hlo && !self->table->rules.as_tensorflow)
         return (tl_op_name){keep(self, hlo), keep(self, "HLO")};
-    if (stated && !tl_parse_tf_op(stated, self->table->texts, &op))
-        op = (tl_op_name){keep(self, stated), keep(self, "")};
-    return op;
+    return stated ? stated_op(self, stated) : (tl_op_name){0};
 }
 
 static tl_op_name op_of_host_span(const collector *self, const tl_span *span)
@@ -84,10 +88,15 @@ static tl_op_name op_of_host_span(const collector *self, const tl_span *span)
                *stated = text_arg(self, span, "tf_op");
     tl_op_name op = {0};
 
-    if (self->is_tensorflow && !(stated && tl_parse_tf_op(stated, self->table->texts, &op)))
-        tl_parse_tf_op(name, self->table->texts, &op);
-    else if (g_strcmp0(category, "cpu_op") == 0 || g_strcmp0(category, "Operator") == 0)
-        op = (tl_op_name){keep(self, name), keep(self, "")};
+    if (!self->is_tensorflow) {
+        bool is_op = g_strcmp0(category, "cpu_op") == 0 || g_strcmp0(category, "Operator") == 0;
+        return is_op ? (tl_op_name){keep(self, name), keep(self, "")} : op;
+    }
+
+    /* TensorFlow takes even an allocation for a call of the op that made it. */
+    if (stated && (span->end > span->start || self->table->rules.as_tensorflow))
+        return stated_op(self, stated);
+    tl_parse_tf_op(name, self->table->texts, &op);
     return op;
 }
 

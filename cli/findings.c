@@ -180,11 +180,11 @@ static void find_top_op(finder *self, bool on_device)
         if (!tl_is_work(op->kind) || tl_is_device_work(op->kind) != on_device)
             continue;
 
-        /* Host time matters as far as it leaves the device idle, and the other way round. */
+        /* Something is always on top, so this counts for less than a fault. Host time matters as
+         * far as it leaves the device idle, and the other way round. */
         double idle = analysis->gpu ? idle_share(analysis->gpu) : 1;
         double part = (double)op->self / whole;
-        add(self, on_device ? "top_kernel" : "top_op",
-            part * (on_device ? 1 - idle : idle * (analysis->gpu ? 0.5 : 1)),
+        add(self, on_device ? "top_kernel" : "top_op", part * (on_device ? 1 - idle : idle) / 2,
             "%s takes the most %s time: %.0f%%, or %s in %s %s",
             short_name(span_name(self, op->name)).text, on_device ? "GPU" : "host", 100 * part,
             time_text(self, op->self).text, count_text(op->durations.count).text,

@@ -226,7 +226,7 @@ bool tl_write(tl_record_role role, const tl_record *record)
 {
     tl_ring *ring = tl_agent_ring();
     uint64_t gate = tl_gate();
-    if (!ring || !gate)
+    if (!ring || !gate || cursor.writer == &unavailable)
         return false;
 
     writer *self = this_writer();

@@ -306,10 +306,15 @@ static void set_times(tl_importer *self, bool knows_wall_time, tl_ending *ending
             last = MAX(last, span->end == TL_UNFINISHED ? span->start : span->end);
         }
     }
-    for (guint i = 0; i < self->steps->len; i++)
-        first = MIN(first, g_array_index(self->steps, stored_step, i).start);
-    if (self->samples->len > 0)
+    for (guint i = 0; i < self->steps->len; i++) {
+        const stored_step *step = &g_array_index(self->steps, stored_step, i);
+        first = MIN(first, step->start);
+        last = MAX(last, step->end == TL_UNFINISHED ? step->start : step->end);
+    }
+    if (self->samples->len > 0) {
         first = MIN(first, g_array_index(self->samples, tl_sample, 0).time);
+        last = MAX(last, g_array_index(self->samples, tl_sample, self->samples->len - 1).time);
+    }
 
     tl_header *header = self->source.header;
     header->start_time = first == INT64_MAX ? 0 : first;
