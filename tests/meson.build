@@ -15,6 +15,7 @@ support = declare_dependency(
     'support/child.c',
     'support/recorder.c',
     'support/sandbox.c',
+    'support/traces.c',
     c_args: support_args,
     dependencies: support_dependencies,
   ),
