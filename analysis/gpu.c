@@ -16,7 +16,7 @@ static int compare_starts(const void *a, const void *b)
     return TL_ORDER((*(const tl_row *const *)a)->start, (*(const tl_row *const *)b)->start);
 }
 
-static tl_gpu_time time_of(const tl_table *table, const GPtrArray *work)
+static tl_gpu_time time_of(const GPtrArray *work)
 {
     g_autoptr(GArray) any = tl_intervals_new(), compute = tl_intervals_new(),
                       communication = tl_intervals_new();
@@ -27,9 +27,8 @@ static tl_gpu_time time_of(const tl_table *table, const GPtrArray *work)
         tl_intervals_add(any, row->start, row->end);
         if (row->kind != TL_KIND_KERNEL)
             continue;
-        bool is_communication = tl_is_communication(tl_row_name(table, row));
-        tl_intervals_add(is_communication ? communication : compute, row->start, row->end);
-        time.n_communication_kernels += is_communication;
+        tl_intervals_add(row->is_communication ? communication : compute, row->start, row->end);
+        time.n_communication_kernels += row->is_communication;
     }
 
     tl_intervals_seal(any);
@@ -70,7 +69,7 @@ static GPtrArray *time_by_device(const tl_table *table, const GPtrArray *work)
 
     for (guint i = 0; i < devices->len; i++) {
         device *each = devices->pdata[i];
-        each->result.time = time_of(table, each->work);
+        each->result.time = time_of(each->work);
         g_ptr_array_unref(each->work);
     }
     return tl_groups_finish(groups, compare_busy_times);
@@ -219,7 +218,7 @@ tl_gpu *tl_analyse_gpu(const tl_table *table, const GArray *steps)
     g_ptr_array_sort(work, compare_starts);
 
     tl_gpu *gpu = g_new(tl_gpu, 1);
-    *gpu = (tl_gpu){time_of(table, work), time_by_device(table, work), gaps_by_stream(table, work)};
+    *gpu = (tl_gpu){time_of(work), time_by_device(table, work), gaps_by_stream(table, work)};
     add_launches(gpu, work);
     find_idle_causes(gpu, table, work, steps);
     return gpu;

@@ -2,12 +2,19 @@
 
 #include <stdlib.h>
 
+/* What a name says. Outside TensorFlow's traces, that is the same for all its spans of a kind. */
+typedef struct {
+    bool is_known, is_communication;
+    uint8_t activity;
+} name_reading;
+
 typedef struct {
     tl_table *table;
     const tl_catalog *catalog;
     bool is_tensorflow;
     GArray *rows;
     size_t limit;
+    GArray *readings; /* by name and kind */
 } collector;
 
 static const char *text_arg(const collector *self, const tl_span *span, const char *key)
@@ -100,6 +107,22 @@ static tl_op_name op_of_host_span(const collector *self, const tl_span *span)
     return op;
 }
 
+static name_reading read_name(collector *self, const tl_span *span)
+{
+    guint index = span->name * TL_KIND_COUNT + span->kind;
+    if (index >= self->readings->len)
+        g_array_set_size(self->readings, index + 1);
+
+    name_reading *reading = &g_array_index(self->readings, name_reading, index);
+    if (!reading->is_known || self->is_tensorflow)
+        *reading =
+            (name_reading){true,
+                           span->kind == TL_KIND_KERNEL &&
+                               tl_is_communication(tl_catalog_name(self->catalog, span->name)),
+                           (uint8_t)tl_activity_of(self->catalog, span, self->table->rules)};
+    return *reading;
+}
+
 static void add_row(void *context, const tl_span *span)
 {
     collector *self = context;
@@ -114,7 +137,9 @@ static void add_row(void *context, const tl_span *span)
         row.parent_id = tl_frame_is_shown(&span->parents[i]) ? span->parents[i].id : 0;
 
     row.kind = (uint8_t)span->kind;
-    row.activity = (uint8_t)tl_activity_of(self->catalog, span, self->table->rules);
+    name_reading reading = read_name(self, span);
+    row.activity = reading.activity;
+    row.is_communication = reading.is_communication;
     row.op = is_on_device ? op_of_device_work(self, span) : op_of_host_span(self, span);
     row.work = tl_work_of(self->catalog, span);
     if (is_on_device)
@@ -144,8 +169,13 @@ tl_table *tl_table_collect(tl_source *source, tl_rules rules, size_t limit)
     *table =
         (tl_table){source, source->filter->index, rules, .texts = g_string_chunk_new(4096),
                    .shapes = g_hash_table_new_full(hash_shape, are_shapes_equal, g_free, NULL)};
-    collector self = {table, source->catalog, strcmp(source->header->format, "xspace") == 0,
-                      g_array_sized_new(false, false, sizeof(tl_row), 1), limit};
+    g_autoptr(GArray) readings = g_array_new(false, true, sizeof(name_reading));
+    collector self = {table,
+                      source->catalog,
+                      strcmp(source->header->format, "xspace") == 0,
+                      g_array_sized_new(false, false, sizeof(tl_row), 1),
+                      limit,
+                      readings};
 
     tl_walker *walker = tl_walker_new(source, &(tl_visitor){add_row, .context = &self});
     while (self.rows->len <= limit && tl_walker_advance(walker))

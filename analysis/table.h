@@ -35,7 +35,7 @@ struct tl_row {
     uint32_t tracing_count;
     uint8_t kind;     /* tl_span_kind */
     uint8_t activity; /* tl_activity */
-    bool is_eager;
+    bool is_eager, is_communication;
 };
 
 typedef struct {

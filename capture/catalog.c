@@ -119,9 +119,11 @@ uint32_t tl_catalog_add(GPtrArray *list, const void *message)
 const tl_event *tl_find_arg(const tl_catalog *catalog, const tl_event *args, size_t n_args,
                             const char *key)
 {
-    for (size_t i = 0; i < n_args; i++)
-        if (strcmp(tl_catalog_name(catalog, args[i].name), key) == 0)
+    for (size_t i = 0; i < n_args; i++) {
+        const char *name = tl_catalog_name(catalog, args[i].name);
+        if (*name == *key && strcmp(name, key) == 0)
             return &args[i];
+    }
     return NULL;
 }
 

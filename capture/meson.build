@@ -30,6 +30,7 @@ capture_lib = static_library(
   'formats/xspace_steps.c',
   'formats/tap_export.c',
   'index.c',
+  'plain_spans.c',
   'printable.c',
   'source.c',
   'step_marker.c',

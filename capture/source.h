@@ -23,6 +23,7 @@ struct tl_source {
     int64_t from, until;
     bool can_skip; /* so that a walk of a short range is cheap */
     bool has_been_walked;
+    bool has_lasting_text; /* that of its arguments is valid UTF-8, and lives as long as it does */
 
     tl_progress *on_progress; /* may be NULL */
 

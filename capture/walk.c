@@ -3,15 +3,14 @@
 #include "capture/args.h"
 
 enum {
-    MAX_ARGS = 1024,
-    PLAIN_BATCH = 256
+    MAX_ARGS = 1024
 };
 
 typedef struct {
     uint32_t id, process;
     int64_t time;   /* of its latest event */
     tl_stack stack; /* a frame's sum is its children's time, and its mark is its first argument */
-    GArray *args;
+    tl_args args;
     uint32_t async; /* of the span that detached last */
     bool in_step;
     tl_step step;
@@ -23,7 +22,7 @@ typedef struct {
     uint64_t key;
     bool has_begun, is_shown;
     tl_span span;
-    GArray *args;
+    tl_args args;
 } detached_span;
 
 struct tl_walker {
@@ -44,14 +43,14 @@ static void free_track(void *pointer)
     if (!track)
         return;
     tl_stack_clear(&track->stack);
-    g_array_unref(track->args);
+    tl_args_clear(&track->args);
     g_free(track);
 }
 
 static void free_detached(void *pointer)
 {
     detached_span *detached = pointer;
-    g_array_unref(detached->args);
+    tl_args_clear(&detached->args);
     g_free(detached);
 }
 
@@ -61,11 +60,11 @@ static void add_arg(track_state *track, const tl_event *arg)
     if (!frame)
         return;
 
-    for (uint32_t i = (uint32_t)frame->mark; i < track->args->len; i++)
-        if (g_array_index(track->args, tl_event, i).name == arg->name)
-            g_array_remove_index(track->args, i);
-    if (track->args->len - frame->mark < MAX_ARGS)
-        tl_args_append(track->args, arg, 1);
+    for (uint32_t i = (uint32_t)frame->mark; i < track->args.count; i++)
+        if (track->args.items[i].name == arg->name)
+            tl_args_remove(&track->args, i, 1);
+    if (track->args.count - frame->mark < MAX_ARGS)
+        tl_args_append(&track->args, arg, 1);
 }
 
 static void observe_time(tl_walker *self, int64_t time)
@@ -112,7 +111,7 @@ static void visit_span(tl_walker *self, const tl_span *span)
 static tl_span span_of(const track_state *track, const tl_frame *frame, tl_fate fate, int64_t end)
 {
     end = frame->kind == TL_KIND_INSTANT ? frame->start : end;
-    uint32_t n_args = track->args->len - (uint32_t)frame->mark;
+    uint32_t n_args = track->args.count - (uint32_t)frame->mark;
     return (tl_span){
         .id = frame->id,
         .track = track->id,
@@ -128,7 +127,7 @@ static tl_span span_of(const track_state *track, const tl_frame *frame, tl_fate 
         .depth = (uint32_t)(frame - track->stack.frames),
         .async = track->async,
         .end_track = track->id,
-        .args = n_args ? &g_array_index(track->args, tl_event, frame->mark) : NULL,
+        .args = n_args ? &track->args.items[frame->mark] : NULL,
         .n_args = n_args,
         .step = NULL,
         .launch = NULL,
@@ -181,7 +180,7 @@ static void open_span(tl_walker *self, track_state *track, tl_frame frame)
         is_shown(self, parent, &so_far);
     }
 
-    frame.mark = track->args->len;
+    frame.mark = track->args.count;
     if (tl_stack_push(&track->stack, frame))
         self->n_awaited += is_awaited(self, frame.start);
 }
@@ -204,8 +203,9 @@ static void close_innermost(tl_walker *self, track_state *track, tl_fate fate, i
         count_loss(self, track, 1);
 
     self->n_awaited -= is_awaited(self, frame->start);
-    if (tl_unlikely(track->args->len > frame->mark))
-        g_array_set_size(track->args, (guint)frame->mark);
+    if (tl_unlikely(track->args.count > frame->mark))
+        tl_args_remove(&track->args, (uint32_t)frame->mark,
+                       track->args.count - (uint32_t)frame->mark);
     if (track->stack.depth > 0)
         tl_stack_top(&track->stack)->sum +=
             is_real && fate == TL_FATE_FINISHED ? (uint64_t)tl_span_duration(&span) : frame->sum;
@@ -217,8 +217,8 @@ static void visit_detached(tl_walker *self, detached_span *detached, tl_fate fat
     span->fate = fate;
     span->end = MAX(span->end, span->start);
     span->self = tl_wrapping_add(span->self, tl_span_duration(span));
-    span->args = (const tl_event *)detached->args->data;
-    span->n_args = detached->args->len;
+    span->args = detached->args.items;
+    span->n_args = detached->args.count;
     if (detached->is_shown)
         visit_span(self, span);
 }
@@ -233,7 +233,7 @@ static detached_span *find_detached(tl_walker *self, const track_state *track, u
     *ret_is_new = !detached;
     if (!detached) {
         detached = g_new(detached_span, 1);
-        *detached = (detached_span){.key = key, .args = tl_args_new()};
+        *detached = (detached_span){.key = key};
         g_hash_table_add(self->detached, detached);
     }
     return detached;
@@ -261,7 +261,7 @@ static void detach(tl_walker *self, track_state *track, uint32_t async)
 
     detached->has_begun = true;
     detached->is_shown = is_shown(self, frame, &span);
-    tl_args_append(detached->args, span.args, span.n_args);
+    tl_args_append(&detached->args, span.args, span.n_args);
     span.end = detached->span.end;
     span.end_track = detached->span.end_track;
     span.is_detached = true;
@@ -387,59 +387,27 @@ static void take_event(tl_walker *self, track_state *track, const tl_event *even
     }
 }
 
-/* The hot loop: pairs begins and ends of plain spans with no branch to tell them apart. It closes
- * only what it opens itself, and returns how many events it took. */
 static size_t take_plain_spans(tl_walker *self, track_state *track, const tl_event *events,
                                size_t count, uint64_t first_id)
 {
-    enum {
-        HEIGHT = 64
-    };
-    /* From 1: the entry below the lowest takes its children's time. The one above the top is scrap.
-     */
-    struct {
-        int64_t start;
-        uint64_t sum;
-        uint32_t name, event;
-    } stack[HEIGHT + 2];
-    memset(stack, 0, sizeof stack[0]);
-    tl_plain_span spans[PLAIN_BATCH];
-
-    size_t depth = 0, n_spans = 0, taken = 0;
-    count = MIN(count, 2 * (size_t)PLAIN_BATCH - HEIGHT - 2);
-    for (; taken < count; taken++) {
-        const size_t is_begin = events[taken].type, next_depth = depth + 2 * is_begin - 1;
-        if ((is_begin / 2 | events[taken].kind) || next_depth > HEIGHT)
-            break;
-
-        const int64_t duration = tl_wrapping_subtract(events[taken].time, stack[depth].start);
-        spans[n_spans] = (tl_plain_span){duration, (int64_t)((uint64_t)duration - stack[depth].sum),
-                                         stack[depth].name};
-        n_spans += 1 - is_begin;
-
-        stack[depth + 1].start = events[taken].time;
-        stack[depth + 1].sum = 0;
-        stack[depth + 1].name = events[taken].name;
-        stack[depth + 1].event = (uint32_t)taken;
-        stack[next_depth].sum += (uint64_t)duration & (is_begin - 1);
-        depth = next_depth;
-    }
+    tl_plain_run run;
+    size_t taken = tl_pair_plain_spans(events, count, &run);
     if (taken == 0)
         return 0;
 
     tl_frame *below = tl_stack_top(&track->stack);
     if (below)
-        below->sum += stack[0].sum;
-    for (size_t i = 1; i <= depth; i++)
+        below->sum += run.open[0].sum;
+    for (size_t i = 1; i <= run.depth; i++)
         open_span(self, track,
-                  (tl_frame){stack[i].start, stack[i].name, .sum = stack[i].sum,
-                             .id = first_id + stack[i].event});
+                  (tl_frame){run.open[i].start, run.open[i].name, .sum = run.open[i].sum,
+                             .id = first_id + run.open[i].event});
 
     track->time = events[taken - 1].time;
     observe_time(self, events[0].time);
     observe_time(self, track->time);
-    self->totals.spans += n_spans;
-    self->visitor.plain_spans(self->visitor.context, spans, n_spans);
+    self->totals.spans += run.n_spans;
+    self->visitor.plain_spans(self->visitor.context, run.spans, run.n_spans);
     return taken;
 }
 
@@ -449,7 +417,8 @@ static track_state *track_of(tl_walker *self, uint32_t id)
         g_ptr_array_set_size(self->tracks, (int)id + 1);
     if (!self->tracks->pdata[id]) {
         track_state fresh = {id, tl_catalog_track(self->source->catalog, id)->process,
-                             .time = self->source->header->start_time, .args = tl_args_new()};
+                             .time = self->source->header->start_time,
+                             .args.borrows_text = self->source->has_lasting_text};
         self->tracks->pdata[id] = g_memdup2(&fresh, sizeof fresh);
     }
     return self->tracks->pdata[id];

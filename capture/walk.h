@@ -3,12 +3,7 @@
  * A source can be walked again, but only by one walker at a time. */
 #pragma once
 #include "capture/filter.h"
-
-/* A finished host span with no arguments: nearly all that a busy capture holds. */
-typedef struct {
-    int64_t duration, self;
-    uint32_t name;
-} tl_plain_span;
+#include "capture/plain_spans.h"
 
 /* Any of the functions may be NULL. What they are given lives for the call. */
 typedef struct {

@@ -1,5 +1,6 @@
 #include "capture/formats/importer.h"
 
+#include "capture/args.h"
 #include "common/stack.h"
 
 enum {
@@ -36,7 +37,7 @@ struct tl_importer {
     guint next_span, next_edge, next_sample;
     uint32_t track;
     GArray *open_ends; /* int64_t, the innermost last */
-    GArray *events;
+    tl_args events;    /* the batch in hand */
     uint64_t position;
 };
 
@@ -52,6 +53,12 @@ tl_source *tl_importer_source(tl_importer *importer)
     return &importer->source;
 }
 
+static const char *keep_text(tl_importer *self, const char *text)
+{
+    g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
+    return g_string_chunk_insert_const(self->texts, mended ? mended : text);
+}
+
 void tl_importer_add_span(tl_importer *importer, uint32_t track, tl_span_kind kind, uint32_t name,
                           int64_t start, int64_t end, const tl_event *args, size_t n_args)
 {
@@ -64,7 +71,7 @@ void tl_importer_add_span(tl_importer *importer, uint32_t track, tl_span_kind ki
         tl_event arg = args[i];
         arg.type = TL_EVENT_ARG;
         if (tl_event_has_text(&arg))
-            arg.text = g_string_chunk_insert_const(importer->texts, arg.text);
+            arg.text = keep_text(importer, arg.text);
         g_array_append_val(importer->args, arg);
     }
 }
@@ -177,7 +184,7 @@ static void lay_out_steps(tl_importer *self)
 
 static void emit(tl_importer *self, tl_event event)
 {
-    g_array_append_val(self->events, event);
+    tl_args_append(&self->events, &event, 1);
 }
 
 static void emit_span(tl_importer *self)
@@ -187,8 +194,8 @@ static void emit_span(tl_importer *self)
 
     emit(self, (tl_event){{span->start}, {span->name}, TL_EVENT_BEGIN, span->kind});
     if (span->n_args > 0)
-        g_array_append_vals(self->events, &g_array_index(self->args, tl_event, span->first_arg),
-                            span->n_args);
+        tl_args_append(&self->events, &g_array_index(self->args, tl_event, span->first_arg),
+                       span->n_args);
     if (async)
         emit(self, (tl_event){.type = TL_EVENT_DETACH, .async = async});
     else
@@ -230,13 +237,13 @@ static bool emit_next(tl_importer *self)
 static bool next_batch(tl_source *source, tl_batch *ret)
 {
     tl_importer *self = (tl_importer *)source;
-    self->position += self->events->len;
-    g_array_set_size(self->events, 0);
+    self->position += self->events.count;
+    self->events.count = 0;
 
     for (; self->track < source->catalog->tracks->len; self->track++) {
-        while (self->events->len < BATCH_EVENTS && emit_next(self))
+        while (self->events.count < BATCH_EVENTS && emit_next(self))
             continue;
-        *ret = (tl_batch){self->track, (tl_event *)self->events->data, self->events->len,
+        *ret = (tl_batch){self->track, self->events.items, self->events.count,
                           .position = self->position};
         if (ret->n_events > 0)
             return true;
@@ -258,16 +265,17 @@ static void rewind_importer(tl_source *source)
     self->next_span = self->next_edge = self->next_sample = self->track = 0;
     self->position = 0;
     g_array_set_size(self->open_ends, 0);
-    g_array_set_size(self->events, 0);
+    self->events.count = 0;
 }
 
 static void free_importer(tl_source *source)
 {
     tl_importer *self = (tl_importer *)source;
-    GArray *arrays[] = {self->spans, self->args,  self->steps,     self->samples,
-                        self->edges, self->async, self->open_ends, self->events};
+    GArray *arrays[] = {self->spans, self->args,  self->steps,    self->samples,
+                        self->edges, self->async, self->open_ends};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
+    tl_args_clear(&self->events);
     g_string_chunk_free(self->texts);
     tl_source_clear(source);
     g_free(self);
@@ -281,8 +289,8 @@ tl_importer *tl_importer_new(const char *format, uint32_t tick_ps)
 
     tl_importer *self = g_new(tl_importer, 1);
     *self = (tl_importer){
-        .source = {tl_message_copy(&header), tl_catalog_new(), .next = next_batch,
-                   .rewind = rewind_importer, .free = free_importer},
+        .source = {tl_message_copy(&header), tl_catalog_new(), .has_lasting_text = true,
+                   .next = next_batch, .rewind = rewind_importer, .free = free_importer},
         .spans = g_array_new(false, false, sizeof(stored_span)),
         .args = g_array_new(false, false, sizeof(tl_event)),
         .steps = g_array_new(false, false, sizeof(stored_step)),
@@ -291,7 +299,7 @@ tl_importer *tl_importer_new(const char *format, uint32_t tick_ps)
         .edges = g_array_new(false, false, sizeof(edge)),
         .async = g_array_new(false, true, sizeof(uint32_t)),
         .open_ends = g_array_new(false, false, sizeof(int64_t)),
-        .events = g_array_new(false, false, sizeof(tl_event)),
+        .events.borrows_text = true,
     };
     return self;
 }
