@@ -43,6 +43,7 @@ static struct link {
     tl_framer in;
     tl_buffer out;
     bool is_broken;
+    bool should_resume; /* the host closed the socket in the middle of a recording */
     bool has_offered, has_sent_memory;
     tl_relay *relay; /* with a plain PIPE server */
 } self;
@@ -111,10 +112,12 @@ static void send_metadata(int passed_fd)
 
 /* With the memory lock held, so that a fork cannot copy a socket that the child knows nothing of.
  * The metadata goes at once: gatord serves nobody else until it has come. */
-static void connect_and_introduce(void)
+static void connect_and_introduce(bool start_on)
 {
-    if (!tl_guarded_fd_adopt(&self.socket, dial()))
+    if (!tl_guarded_fd_adopt(&self.socket, dial())) {
+        tl_gate_set(false);
         return;
+    }
 
     tl_agent_advance(&self.state, TL_AGENT_ON_CONNECTED);
     tl_memory_recover();
@@ -124,7 +127,9 @@ static void connect_and_introduce(void)
     int memory_fd = tl_memory_fd();
     self.has_offered = memory_fd >= 0;
     self.has_sent_memory = self.has_offered && !self.server[0];
+    self.ring->started_on = start_on && self.has_sent_memory;
     send_metadata(self.has_sent_memory ? memory_fd : -1);
+    tl_gate_set(self.ring->started_on && !self.is_broken);
 }
 
 static void start_session(tl_reader ack)
@@ -180,7 +185,8 @@ static void advance(tl_agent_event event, const tl_packet *packet)
         break;
     case TL_AGENT_DO_CONNECT:
         tl_memory_lock();
-        connect_and_introduce();
+        connect_and_introduce(self.should_resume);
+        self.should_resume = false;
         tl_memory_unlock();
         break;
     case TL_AGENT_DO_SEND_METADATA:
@@ -242,7 +248,10 @@ static int64_t do_what_is_due(void)
     int64_t relay_due = self.relay ? tl_relay_run(self.relay) : INT64_MAX;
     flush();
     if (self.is_broken) {
+        self.should_resume = tapline_recording() && tl_guarded_fd_get(&self.socket) < 0;
         advance(TL_AGENT_ON_DISCONNECTED, &(tl_packet){0});
+        if (self.should_resume)
+            advance(TL_AGENT_ON_UPDATE, &(tl_packet){0});
         schedule_update();
     }
     return TL_MIN(self.next_update, relay_due);
@@ -283,11 +292,7 @@ void tl_link_start(bool start_on)
         return;
     }
 
-    self.ring->started_on = start_on;
-    connect_and_introduce();
-    if (!self.has_sent_memory || self.is_broken)
-        self.ring->started_on = start_on = false;
-    tl_gate_set(start_on);
+    connect_and_introduce(start_on);
     schedule_update();
 }
 

@@ -35,7 +35,8 @@ struct recording {
     GArray *observers;
 
     GPtrArray *members;
-    GHashTable *identities; /* of all that have been members, to know their forked children */
+    GHashTable
+        *identities; /* of all that have been members, to their pids: to know their children */
 
     int64_t start_time, deadline, next_flush;
     int64_t first_step;
@@ -105,6 +106,20 @@ static void on_end(subscription *subscriber)
     g_free(self);
 }
 
+static void note_identity(recording *self, process *joining)
+{
+    const tl_ring_preamble *preamble = ring_source_preamble(joining->rings);
+    void *pid = GINT_TO_POINTER(joining->peer.pid);
+
+    tl_note note = TL__NOTE__INIT;
+    note.text =
+        "it closed the agent's descriptors, so events are missing until the agent reconnected";
+    if (pid &&
+        g_hash_table_lookup(self->identities, GSIZE_TO_POINTER(preamble->parent_identity)) == pid)
+        tl_catalog_add(joining->catalog->notes, &note);
+    g_hash_table_insert(self->identities, GSIZE_TO_POINTER(preamble->identity), pid);
+}
+
 static void join(recording *self, process *joining)
 {
     const Ctl__Start *request = self->status.request;
@@ -123,8 +138,7 @@ static void join(recording *self, process *joining)
 
     g_ptr_array_add(self->members, joined);
     if (joining->rings)
-        g_hash_table_add(self->identities,
-                         GSIZE_TO_POINTER(ring_source_preamble(joining->rings)->identity));
+        note_identity(self, joining);
     process_subscribe(joining, &joined->subscription);
     if (self->status.processes->len < MAX_PROCESSES_NAMED)
         g_ptr_array_add(self->status.processes, describe_process(joining, false));

@@ -185,8 +185,15 @@ Test(guest, leaves_alone_the_descriptors_that_its_host_took_over)
 
     switch_on(puppet);
     assert_equal(puppet_do(puppet, "take_descriptors own.txt"), 0);
-    puppet_do(puppet, "spans a 1000; await_recording 0");
-    g_free(switch_off());
+    while (!puppet_do(puppet, "is_open %d", 3 + 8 + 1)) /* its new socket and memory */
+        puppet_do(puppet, "spans a 10");
+    puppet_do(puppet, "await_recording 1; spans after 1000");
+
+    g_autofree char *path = switch_off();
+    g_autoptr(json_t) report = TAPLINE_JSON("report", path);
+    assert_equal(count_of(report, "after"), 1000);
+    assert_contains(json_string_value(json_array_get(json_object_get(report, "caveats"), 0)),
+                    "closed the agent's descriptors");
     assert_can_be_recorded(puppet);
 
     struct stat file;
