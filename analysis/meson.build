@@ -1,4 +1,9 @@
-analysis_dependencies = [capture, jansson, cc.find_library('iberty', has_headers: 'libiberty/demangle.h')]
+analysis_dependencies = [
+  capture,
+  jansson,
+  cc.find_library('iberty', has_headers: 'libiberty/demangle.h'),
+  dependency('sqlite3', version: '>= 3.38'),
+]
 analysis_lib = static_library(
   'analysis',
   'activity.c',
@@ -14,6 +19,12 @@ analysis_lib = static_library(
   'peaks.c',
   'roofline.c',
   'slowest.c',
+  'sql.c',
+  'sql_copy.c',
+  'sql_functions.c',
+  'sql_module.c',
+  'sql_scan.c',
+  'sql_tables.c',
   'summary.c',
   'table.c',
   'tf_functions.c',

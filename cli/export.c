@@ -83,9 +83,7 @@ static int export(int argc, char **argv)
     if (!output_close(&file))
         return EXIT_FAILURE;
 
-    g_autoptr(GPtrArray) caveats = list_caveats(source, &totals);
-    for (guint i = 0; i < caveats->len; i++)
-        say("%s", (const char *)caveats->pdata[i]);
+    say_caveats(source, &totals);
 
     g_autoptr(json_t) result = totals_row(source, &totals);
     json_object_set_new(result, "path", json_text_or_null(file.path));

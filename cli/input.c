@@ -161,3 +161,10 @@ void print_caveats(const tl_source *source, const tl_totals *totals)
         printf("! %s\n", safe);
     }
 }
+
+void say_caveats(const tl_source *source, const tl_totals *totals)
+{
+    g_autoptr(GPtrArray) caveats = list_caveats(source, totals);
+    for (guint i = 0; i < caveats->len; i++)
+        say("%s", (const char *)caveats->pdata[i]);
+}

@@ -27,3 +27,6 @@ GPtrArray *list_caveats(const tl_source *source, const tl_totals *totals);
 
 /* Prints them to standard output, as part of a result. */
 void print_caveats(const tl_source *source, const tl_totals *totals);
+
+/* Or to standard error, where the result is for a program to read. */
+void say_caveats(const tl_source *source, const tl_totals *totals);

@@ -14,6 +14,8 @@ cli_lib = static_library(
   'options.c',
   'output.c',
   'ps.c',
+  'query.c',
+  'query_output.c',
   'record.c',
   'report.c',
   'report_device.c',

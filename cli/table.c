@@ -56,7 +56,7 @@ static char *cell_text(const json_t *value, cell_format format, size_t name_room
     return NULL;
 }
 
-static size_t width_of(const char *text)
+size_t text_width(const char *text)
 {
     size_t width = 0;
     for (; *text; text = g_utf8_next_char(text)) {
@@ -74,7 +74,7 @@ static size_t column_width(const column *spec, const json_t *rows, size_t name_r
         g_autofree char *text =
             cell_text(json_object_get(json_array_get(rows, i), spec->key), spec->format, name_room);
         if (text)
-            width = MAX(width, MAX(width_of(text), strlen(spec->title)));
+            width = MAX(width, MAX(text_width(text), strlen(spec->title)));
     }
     return width;
 }
@@ -93,7 +93,7 @@ static void print_line(const column *columns, const GArray *widths, size_t name_
             row ? cell_text(json_object_get(row, columns[i].key), columns[i].format, name_room)
                 : NULL;
         const char *text = !row ? columns[i].title : cell ? cell : "-";
-        int padding = (int)(width - width_of(text));
+        int padding = (int)(width - text_width(text));
         if (columns[i].format >= CELL_ID)
             g_string_append_printf(line, "%*s%s  ", padding, "", text);
         else

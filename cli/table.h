@@ -35,6 +35,9 @@ void print_json(const json_t *value);
 /* As JSON, or as a table; with no rows, that is just `if_empty` on standard error. */
 void print_rows(const column *columns, const json_t *rows, bool as_json, const char *if_empty);
 
+/* How many columns of a terminal it takes, once it is printable. */
+size_t text_width(const char *text);
+
 /* These stand for "none" with null. */
 json_t *json_text_or_null(const char *text);
 json_t *json_number_or_null(double value);

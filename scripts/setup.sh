@@ -10,6 +10,7 @@ build_packages=(
     libiberty-dev
     libjansson-dev
     libprotobuf-c-dev
+    libsqlite3-dev
     libsystemd-dev
     libuv1-dev
     libzstd-dev

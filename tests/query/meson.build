@@ -1,1 +1,1 @@
-test_sources += files()
+test_sources += files('answers.c', 'command.c', 'fixture.c', 'plans.c', 'tables.c')
