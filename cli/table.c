@@ -61,7 +61,7 @@ size_t text_width(const char *text)
     size_t width = 0;
     for (; *text; text = g_utf8_next_char(text)) {
         gunichar c = g_utf8_get_char(text);
-        width += g_unichar_iswide(c) ? 2 : !g_unichar_iszerowidth(c);
+        width += c < 0x80 ? 1 : g_unichar_iswide(c) ? 2 : !g_unichar_iszerowidth(c);
     }
     return width;
 }
