@@ -10,9 +10,9 @@
 #include <unistd.h>
 
 static const command *const commands[] = {
-    &run_command,      &ps_command,     &record_command, &timeline_command,
-    &counters_command, &ls_command,     &get_command,    &rm_command,
-    &info_command,     &report_command, &query_command,  &export_command,
+    &run_command,      &ps_command,   &record_command, &top_command,    &timeline_command,
+    &counters_command, &ls_command,   &get_command,    &rm_command,     &info_command,
+    &report_command,   &diff_command, &query_command,  &export_command,
 };
 
 static void print_help(FILE *to)

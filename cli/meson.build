@@ -1,8 +1,9 @@
-cli_dependencies = [analysis, control, jansson]
+cli_dependencies = [analysis, control, jansson, dependency('ncursesw', include_type: 'system')]
 cli_lib = static_library(
   'cli',
   'connection.c',
   'counters.c',
+  'diff.c',
   'export.c',
   'findings.c',
   'get.c',
@@ -27,6 +28,10 @@ cli_lib = static_library(
   'stream.c',
   'table.c',
   'timeline.c',
+  'top.c',
+  'top_layout.c',
+  'top_screen.c',
+  'top_tally.c',
   'units.c',
   dependencies: cli_dependencies,
 )

@@ -11,6 +11,12 @@
 #define ERASE_LINE "\r\033[K"
 
 static bool is_showing_progress;
+static void (*make_way)(void) = clear_progress;
+
+void before_messages(void (*call)(void))
+{
+    make_way = call;
+}
 
 void clear_progress(void)
 {
@@ -22,7 +28,7 @@ void clear_progress(void)
 static void put_line(const char *prefix, const char *text)
 {
     g_autofree char *safe = tl_printable(text);
-    clear_progress();
+    make_way();
     fprintf(stderr, "%s%s\n", prefix, safe);
 }
 

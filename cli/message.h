@@ -11,6 +11,9 @@ void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int fail(const char *what, const char *because, const char *cure);
 int fail_with(const GError *error);
 
+/* For whoever has taken over the terminal, to give it back. */
+void before_messages(void (*call)(void));
+
 /* Replaces the last such line, at most ten times a second and not in the first moments. */
 void show_progress(const char *format, ...) G_GNUC_PRINTF(1, 2);
 void clear_progress(void);

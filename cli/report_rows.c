@@ -30,7 +30,7 @@ json_t *json_percent(double part, double whole)
     return whole != 0 ? json_number_or_null(100 * part / whole) : json_null();
 }
 
-static void add_percentiles(const tl_analysis *analysis, json_t *row, const tl_histogram *durations)
+void add_percentiles(const tl_analysis *analysis, json_t *row, const tl_histogram *durations)
 {
     add_members(row, "{so so so so}", "min_ns", TIME(durations->min), "p50_ns",
                 TIME(tl_histogram_percentile(durations, 0.5)), "p99_ns",
@@ -45,7 +45,7 @@ static void add_amount(json_t *row, const char *key, uint64_t amount)
                                         : json_real((double)amount));
 }
 
-static json_t *op_row(const tl_analysis *analysis, guint index)
+json_t *op_row(const tl_analysis *analysis, guint index)
 {
     const tl_summary *summary = analysis->summary;
     const tl_op_stats *op = summary->ops->pdata[index];
@@ -127,7 +127,7 @@ static json_t *counter_value(const tl_counter *counter, tl_number value)
                                         : json_number_or_null(tl_counter_scaled(counter, value));
 }
 
-static json_t *counter_stats_row(const tl_analysis *analysis, guint index)
+json_t *counter_stats_row(const tl_analysis *analysis, guint index)
 {
     const tl_catalog *catalog = analysis->source->catalog;
     const tl_counter *counter = tl_catalog_counter(catalog, index);

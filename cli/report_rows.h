@@ -31,6 +31,11 @@ json_t *report_overview(const tl_analysis *analysis, size_t max_rows);
 /* The overview with the first `max_rows` of each list, and their full lengths under "counts". */
 json_t *report_document(const tl_analysis *analysis, size_t max_rows);
 
+/* These need only the analysis's source and summary. */
+json_t *op_row(const tl_analysis *analysis, guint index);
+json_t *counter_stats_row(const tl_analysis *analysis, guint index); /* NULL with no samples */
+void add_percentiles(const tl_analysis *analysis, json_t *row, const tl_histogram *durations);
+
 /* Adds "name", and "demangled" if that differs. */
 json_t *named_row(const char *name);
 json_t *json_percent(double part, double whole);        /* null if `whole` is 0 */

@@ -23,7 +23,7 @@ static char *name_text(const char *name, size_t room)
     return tl_short_name(safe, room);
 }
 
-static char *cell_text(const json_t *value, cell_format format, size_t name_room)
+char *cell_text(const json_t *value, cell_format format, size_t name_room)
 {
     if (!value || json_is_null(value))
         return NULL;
@@ -102,11 +102,16 @@ static void print_line(const column *columns, const GArray *widths, size_t name_
     puts(g_strchomp(line->str));
 }
 
-static size_t room_for_each_name(const column *columns, const json_t *rows)
+size_t terminal_width(void)
 {
     struct winsize terminal = {0};
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
-    size_t room = terminal.ws_col ? terminal.ws_col : WIDTH_IN_A_PIPE, n_names = 0;
+    return terminal.ws_col ? terminal.ws_col : WIDTH_IN_A_PIPE;
+}
+
+static size_t room_for_each_name(const column *columns, const json_t *rows)
+{
+    size_t room = terminal_width(), n_names = 0;
 
     for (const column *spec = columns; spec->key; spec++) {
         size_t width = column_width(spec, rows, NARROWEST_NAME);
@@ -136,6 +141,12 @@ void print_json(const json_t *value)
 {
     clear_progress();
     json_dumpf(value, stdout, JSON_STYLE | JSON_INDENT(2));
+    putchar('\n');
+}
+
+void print_json_line(const json_t *value)
+{
+    json_dumpf(value, stdout, JSON_STYLE);
     putchar('\n');
 }
 

@@ -31,6 +31,12 @@ typedef struct {
 /* `columns` ends with one that has no key. A column is left out if no row has a value for it. */
 void print_table(const column *columns, const json_t *rows);
 void print_json(const json_t *value);
+void print_json_line(const json_t *value);
+
+/* For other layouts. The text is NULL if there is no value; widths are in a terminal's cells. */
+char *cell_text(const json_t *value, cell_format format, size_t name_room);
+size_t text_width(const char *text);
+size_t terminal_width(void); /* or a generous one, in a pipe */
 
 /* As JSON, or as a table; with no rows, that is just `if_empty` on standard error. */
 void print_rows(const column *columns, const json_t *rows, bool as_json, const char *if_empty);

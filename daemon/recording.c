@@ -312,7 +312,7 @@ static bool are_steps_done(recording *self)
 static void check_limits(recording *self, int64_t now)
 {
     g_autoptr(GError) error = NULL;
-    if (now >= self->next_flush) {
+    if (now >= self->next_flush || self->status.request->is_live) {
         self->next_flush = now + FLUSH_INTERVAL;
         if (!tl_tap_writer_flush(self->writer, &error))
             recording_stop(self, error->message);

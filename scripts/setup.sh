@@ -9,6 +9,7 @@ build_packages=(
     libglib2.0-dev
     libiberty-dev
     libjansson-dev
+    libncurses-dev
     libprotobuf-c-dev
     libsqlite3-dev
     libsystemd-dev

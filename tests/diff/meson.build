@@ -1,1 +1,1 @@
-test_sources += files()
+test_sources += files('command.c', 'method.c', 'synthetic.c', 'top.c', 'top_screen.c')
