@@ -32,6 +32,8 @@ struct tl_importer {
     GStringChunk *texts;
     GArray *edges; /* by track, then time */
     GArray *async; /* by span: its id if it is detached, or 0 */
+    uint32_t n_detached;
+    uint64_t rounding;
 
     /* Where reading stands. */
     guint next_span, next_edge, next_sample;
@@ -83,6 +85,19 @@ void tl_importer_add_step(tl_importer *importer, uint32_t track, int64_t number,
     g_array_append_val(importer->steps, step);
 }
 
+void tl_importer_add_note(tl_importer *importer, uint32_t process, const char *text)
+{
+    tl_note note = TL__NOTE__INIT;
+    note.process = process;
+    note.text = (char *)text;
+    tl_catalog_add(importer->source.catalog->notes, &note);
+}
+
+void tl_importer_set_rounding(tl_importer *importer, uint64_t ticks)
+{
+    importer->rounding = ticks;
+}
+
 void tl_importer_add_sample(tl_importer *importer, tl_sample sample)
 {
     g_array_append_val(importer->samples, sample);
@@ -126,29 +141,82 @@ static const stored_span *span_at(const tl_importer *self, guint index)
     return &g_array_index(self->spans, stored_span, index);
 }
 
+static bool is_host_work(const stored_span *span)
+{
+    return span->kind == TL_KIND_HOST || span->kind == TL_KIND_API;
+}
+
+static uint64_t time_between(int64_t start, int64_t end)
+{
+    return (uint64_t)end - (uint64_t)start;
+}
+
+static stored_span *innermost(const GPtrArray *open)
+{
+    return open->len > 0 ? open->pdata[open->len - 1] : NULL;
+}
+
+static void detach(tl_importer *self, const stored_span *span)
+{
+    uint32_t async = ++self->n_detached;
+    g_array_index(self->async, uint32_t, span - span_at(self, 0)) = async;
+    add_edge(self, (edge){span->track, {{span->end}, {async}, TL_EVENT_ASYNC_END}});
+}
+
+/* Drops what has ended before `span`, once any overlap that is only rounding has been trimmed. */
+static void close_before(const tl_importer *self, GPtrArray *open, stored_span *span)
+{
+    for (stored_span *last; (last = innermost(open));
+         g_ptr_array_remove_index(open, open->len - 1)) {
+        if (last->track != span->track || last->end <= span->start)
+            continue;
+        if (span->end <= last->end || !is_host_work(span) || !is_host_work(last))
+            return;
+        if (time_between(span->start, last->end) > self->rounding) {
+            if (time_between(last->end, span->end) <= self->rounding)
+                span->end = last->end;
+            return;
+        }
+        last->end = span->start;
+    }
+}
+
+/* A detached span has no children, so its time counts twice as self time. Where a long span starts
+ * inside short ones, as a `with` block does inside its __enter__, it is they that should go. */
+static void detach_shorter_in_the_way(tl_importer *self, GPtrArray *open, const stored_span *span)
+{
+    uint64_t allowance = time_between(span->start, span->end);
+    guint n_kept = open->len;
+    for (; n_kept > 0; n_kept--) {
+        const stored_span *crossed = open->pdata[n_kept - 1];
+        if (crossed->end >= span->end)
+            break;
+        if (!is_host_work(crossed) || time_between(crossed->start, crossed->end) >= allowance)
+            return;
+        allowance -= time_between(crossed->start, crossed->end);
+    }
+    while (open->len > n_kept)
+        detach(self, g_ptr_array_remove_index(open, open->len - 1));
+}
+
 static void detach_what_does_not_nest(tl_importer *self)
 {
     g_autoptr(GPtrArray) open = g_ptr_array_new();
-    uint32_t n_detached = 0;
 
     g_array_set_size(self->async, self->spans->len);
     for (guint i = 0; i < self->spans->len; i++) {
-        const stored_span *span = span_at(self, i), *parent = NULL;
-        while (open->len > 0 && (parent = open->pdata[open->len - 1],
-                                 parent->track != span->track || parent->end <= span->start)) {
-            g_ptr_array_set_size(open, (int)open->len - 1);
-            parent = NULL;
-        }
+        stored_span *span = &g_array_index(self->spans, stored_span, i);
+        close_before(self, open, span);
+        if (is_host_work(span) && span->end != TL_UNFINISHED)
+            detach_shorter_in_the_way(self, open, span);
 
-        bool is_instant = span->kind == TL_KIND_INSTANT;
+        const stored_span *parent = innermost(open);
         bool nests = !parent || (span->end <= parent->end && open->len < TL_MAX_DEPTH - 1 &&
-                                 (is_instant || !tl_is_device_work(parent->kind)));
-        if (span->kind != TL_KIND_ASYNC && (nests || is_instant)) {
-            g_ptr_array_add(open, (void *)span);
-        } else {
-            g_array_index(self->async, uint32_t, i) = ++n_detached;
-            add_edge(self, (edge){span->track, {{span->end}, {n_detached}, TL_EVENT_ASYNC_END}});
-        }
+                                 !tl_is_device_work(parent->kind));
+        if (span->kind == TL_KIND_INSTANT || (nests && span->kind != TL_KIND_ASYNC))
+            g_ptr_array_add(open, span);
+        else
+            detach(self, span);
     }
 }
 

@@ -23,6 +23,12 @@ void tl_importer_add_step(tl_importer *importer, uint32_t track, int64_t number,
                           int64_t start, int64_t end);
 void tl_importer_add_sample(tl_importer *importer, tl_sample sample);
 
+void tl_importer_add_note(tl_importer *importer, uint32_t process, const char *text);
+
+/* If the file rounds starts and lengths to so many ticks, host spans can overlap by that much
+ * through rounding alone. They are then shortened, so that they nest. */
+void tl_importer_set_rounding(tl_importer *importer, uint64_t ticks);
+
 /* Sets the header's start_time to that of the first event, and adds it to a start_wall_ns that
  * holds the wall time of tick 0, if `knows_wall_time`. `damage` may be NULL. The caller frees the
  * source, which is the importer. */
