@@ -10,65 +10,104 @@
 
 enum {
     HEAD_SIZE = 4096,
-    CHUNK_SIZE = 64 << 10, /* zlib withholds the whole of a read that meets corrupt data */
+    CHUNK_SIZE = 64 << 10,
+    GZIP_WINDOW_BITS = 16 + MAX_WBITS,
 };
 
+/* Not a gzFile: gzread() withholds the whole of a read that meets damage. */
 struct tl_byte_stream {
-    gzFile file;
-    int fd;             /* which `file` owns */
-    uint64_t file_size; /* 0 for a pipe */
-    uint64_t n_unpacked;
+    FILE *file;
+    uint64_t file_size, n_read; /* the size is 0 for a pipe */
     tl_progress *on_progress;
     const char *problem;
+    bool is_gzip, is_inside_member;
+    z_stream zlib; /* its input is what is left of `input`, gzip or not */
     size_t head_size, head_taken;
     char head[HEAD_SIZE];
+    uint8_t input[CHUNK_SIZE];
 };
+
+static bool has_input(tl_byte_stream *self)
+{
+    if (self->zlib.avail_in > 0)
+        return true;
+
+    self->zlib.next_in = self->input;
+    self->zlib.avail_in = (uInt)fread(self->input, 1, CHUNK_SIZE, self->file);
+    if (self->zlib.avail_in == 0 && ferror(self->file))
+        self->problem = errno == EISDIR ? "it is a folder; name a file in it" : g_strerror(errno);
+
+    self->n_read += self->zlib.avail_in;
+    if (self->on_progress)
+        self->on_progress(self->n_read, self->file_size);
+    return self->zlib.avail_in > 0;
+}
+
+static size_t take_input(tl_byte_stream *self, void *bytes, size_t size)
+{
+    size = has_input(self) ? MIN(size, self->zlib.avail_in) : 0;
+    memcpy(bytes, self->zlib.next_in, size);
+    self->zlib.next_in += size;
+    self->zlib.avail_in -= (uInt)size;
+    return size;
+}
+
+static size_t unpack(tl_byte_stream *self, void *bytes, size_t size)
+{
+    z_stream *zlib = &self->zlib;
+    zlib->next_out = bytes;
+    zlib->avail_out = (uInt)MIN(size, UINT_MAX);
+
+    while (zlib->avail_out > 0 && !self->problem && (has_input(self) || self->is_inside_member)) {
+        if (!self->is_inside_member && *zlib->next_in == 0) { /* padding, which gzip allows */
+            take_input(self, &(char){0}, 1);
+            continue;
+        }
+
+        int status = inflate(zlib, Z_NO_FLUSH);
+        self->is_inside_member = status != Z_STREAM_END;
+        if (status == Z_STREAM_END)
+            inflateReset(zlib);
+        else if (status != Z_OK && !self->problem)
+            self->problem =
+                status == Z_BUF_ERROR ? "the gzip data is cut off" : "the gzip data is damaged";
+    }
+    return (size_t)(zlib->next_out - (uint8_t *)bytes);
+}
 
 static size_t read_chunk(tl_byte_stream *self, void *bytes, size_t size)
 {
-    int count = gzread(self->file, bytes, (unsigned)MIN(size, CHUNK_SIZE)), status;
-    if (count <= 0) {
-        gzerror(self->file, &status);
-        if (status != Z_OK && !self->problem)
-            self->problem = status == Z_ERRNO       ? g_strerror(errno)
-                            : status == Z_BUF_ERROR ? "the gzip data is cut off"
-                                                    : "the gzip data is damaged";
-        return 0;
-    }
-
-    self->n_unpacked += (uint64_t)count;
-    if (self->on_progress)
-        self->on_progress(self->file_size ? (uint64_t)gzoffset(self->file) : self->n_unpacked,
-                          self->file_size);
-    return (size_t)count;
+    return self->is_gzip ? unpack(self, bytes, size) : take_input(self, bytes, size);
 }
 
 tl_byte_stream *tl_byte_stream_open(const char *path, tl_progress *on_progress, GError **error)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd < 0) {
+    FILE *file = fopen(path, "rbe");
+    if (!file) {
         tl_fail_errno(error, errno, "cannot open %s", path);
         return NULL;
     }
 
-    tl_byte_stream *self = g_new(tl_byte_stream, 1);
-    *self = (tl_byte_stream){gzdopen(fd, "rb"), fd, .on_progress = on_progress};
-    if (!self->file)
-        g_error("out of memory");
-
-    struct stat status = {0};
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode))
+    tl_byte_stream *self = g_new0(tl_byte_stream, 1);
+    setvbuf(file, NULL, _IONBF, 0); /* or closing it would move the offset of a duplicate */
+    self->file = file;
+    self->on_progress = on_progress;
+    struct stat status;
+    if (fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode))
         self->file_size = (uint64_t)status.st_size;
-    if (S_ISDIR(status.st_mode))
-        self->problem = "it is a folder; name a file in it";
-    else
-        self->head_size = read_chunk(self, self->head, HEAD_SIZE);
+
+    self->is_gzip = has_input(self) && memcmp(self->input, "\x1F\x8B", 2) == 0;
+    if (self->is_gzip && inflateInit2(&self->zlib, GZIP_WINDOW_BITS) != Z_OK)
+        g_error("out of memory");
+    self->head_size = read_chunk(self, self->head, HEAD_SIZE);
     return self;
 }
 
 void tl_byte_stream_free(tl_byte_stream *stream)
 {
-    gzclose(stream->file);
+    if (stream->is_gzip)
+        inflateEnd(&stream->zlib);
+    fclose(stream->file);
     g_free(stream);
 }
 
@@ -92,7 +131,7 @@ const char *tl_byte_stream_problem(const tl_byte_stream *stream)
 
 bool tl_byte_stream_is_gzip(const tl_byte_stream *stream)
 {
-    return !gzdirect(stream->file);
+    return stream->is_gzip;
 }
 
 static bool copy_to(tl_byte_stream *self, FILE *file)
@@ -116,8 +155,9 @@ static int open_unlinked_file(GError **error)
 
 FILE *tl_byte_stream_to_file(tl_byte_stream *stream, GError **error)
 {
-    bool needs_copy = stream->file_size == 0 || tl_byte_stream_is_gzip(stream);
-    int fd = needs_copy ? open_unlinked_file(error) : fcntl(stream->fd, F_DUPFD_CLOEXEC, 0);
+    bool needs_copy = stream->file_size == 0 || stream->is_gzip;
+    int fd =
+        needs_copy ? open_unlinked_file(error) : fcntl(fileno(stream->file), F_DUPFD_CLOEXEC, 0);
     if (fd < 0 && needs_copy)
         return NULL;
 
