@@ -5,6 +5,11 @@
 /* 146 years, so that no sum or difference of two times overflows. */
 #define TIME_LIMIT (INT64_C(1) << 62)
 
+typedef struct {
+    tl_text text;
+    uint32_t name;
+} known_name;
+
 struct tl_chrome_parser {
     tl_json *json;
     tl_catalog *catalog;
@@ -14,6 +19,8 @@ struct tl_chrome_parser {
     /* Of the event in hand. */
     GArray *args;
     GStringChunk *texts;
+
+    known_name recent[512];
 };
 
 tl_chrome_parser *tl_chrome_parser_new(tl_json *json, tl_catalog *catalog)
@@ -41,6 +48,24 @@ static inline bool is(tl_text text, const char *word)
     return tl_text_equal(text, tl_text_of(word));
 }
 
+/* A few dozen keys and names make up most of a trace, and a glance at one tells it from the rest.
+ */
+static uint32_t intern(tl_chrome_parser *self, tl_text text)
+{
+    if (text.size == 0)
+        return 0;
+
+    const uint8_t *bytes = (const uint8_t *)text.data;
+    size_t glance =
+        ((text.size * 31 + bytes[0]) * 31 + bytes[text.size / 2]) * 31 + bytes[text.size - 1];
+    known_name *slot = &self->recent[glance % G_N_ELEMENTS(self->recent)];
+    if (!tl_text_equal(slot->text, text)) {
+        slot->name = tl_catalog_intern(self->catalog, text);
+        slot->text = (tl_text){tl_catalog_name(self->catalog, slot->name), text.size};
+    }
+    return slot->name;
+}
+
 /* A string or a number as it is written. Anything else counts as empty. */
 static tl_text read_text(tl_json *json)
 {
@@ -59,7 +84,7 @@ static tl_chrome_id read_id(tl_chrome_parser *self)
     tl_chrome_id id = {0};
     tl_text text = read_text(self->json);
     if (!tl_json_parse_integer(text, &id.number))
-        id.text = tl_catalog_intern(self->catalog, text);
+        id.text = intern(self, text);
     return id;
 }
 
@@ -87,15 +112,26 @@ static tl_text respell(tl_text key)
     return is(key, TL_ARG_CATEGORY) ? tl_text_of("args." TL_ARG_CATEGORY) : key;
 }
 
+/* The analyses take these as numbers, so a script's quotes around them must not count. */
+static bool is_numeric_key(const char *key)
+{
+    static const char *const keys[] = {
+        TL_ARG_CORRELATION,   TL_ARG_BYTES, TL_ARG_FLOPS, TL_ARG_REGISTERS,
+        TL_ARG_SHARED_MEMORY, "device",     "stream",     NULL};
+    return g_strv_contains(keys, key);
+}
+
 static void read_args(tl_chrome_parser *self)
 {
     if (!open_object(self->json))
         return;
 
     while (tl_json_next_key(self->json)) {
-        uint32_t key = tl_catalog_intern(self->catalog, respell(self->json->text));
+        uint32_t key = intern(self, respell(self->json->text));
         tl_event arg = tl_json_read_arg(self->json, self->scratch);
         arg.name = key;
+        if (arg.kind == TL_VALUE_TEXT && is_numeric_key(tl_catalog_name(self->catalog, key)))
+            tl_json_parse_number(tl_text_of(arg.text), &arg);
         if (tl_event_has_text(&arg))
             arg.text = keep_text(self, tl_text_of(arg.text));
         g_array_append_val(self->args, arg);
@@ -122,9 +158,9 @@ static void read_field(tl_chrome_parser *self, tl_chrome_event *event)
         tl_text phase = read_text(json);
         event->phase = (char)(phase.size == 1 && g_ascii_isgraph(*phase.data) ? *phase.data : 0);
     } else if (is(key, "name")) {
-        event->name = tl_catalog_intern(self->catalog, read_text(json));
+        event->name = intern(self, read_text(json));
     } else if (is(key, "cat")) {
-        event->category = tl_catalog_intern(self->catalog, read_text(json));
+        event->category = intern(self, read_text(json));
     } else if (is(key, "pid")) {
         event->pid = read_id(self);
     } else if (is(key, "tid")) {

@@ -178,12 +178,12 @@ void tl_chrome_take_metadata(tl_chrome_places *places, const tl_chrome_event *ev
 static uint32_t counter_of(tl_chrome_places *self, place *process, const tl_counter *description)
 {
     GString *key = g_string_truncate(self->series_key, 0);
-    char place_id[2 * sizeof(void *) + 3];
-    snprintf(place_id, sizeof place_id, "%p", (void *)process);
-    const char *parts[] = {place_id, description->category, description->name, description->device,
+    for (uintptr_t bits = (uintptr_t)process; bits > 0; bits >>= 6) /* cheaper than printf */
+        g_string_append_c(key, (char)('0' + (bits & 63)));
+    const char *parts[] = {description->category, description->name, description->device,
                            description->counter_set};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
-        g_string_append_c(g_string_append(key, parts[i]), '\xFF'); /* in no UTF-8 text */
+        g_string_append(g_string_append_c(key, '\xFF'), parts[i]); /* in no UTF-8 text */
 
     void *known;
     if (g_hash_table_lookup_extended(self->series, key->str, NULL, &known))
@@ -271,10 +271,26 @@ static place *find_main_process(tl_chrome_places *self, bool is_kineto)
     return best ? best : process_at(self, (tl_chrome_id){0});
 }
 
+/* Nothing in a file that was merged from several ranks says whose GPU is whose. */
+static void warn_of_several_launchers(tl_chrome_places *self, const place *host)
+{
+    bool has_other_launcher = false, has_adopted_stream = false;
+    for (guint i = 0; i < self->all->len; i++) {
+        const place *each = self->all->pdata[i];
+        has_other_launcher |= each != host && each->n_api_calls > 0;
+        has_adopted_stream |= each->at.sort == STREAM && !each->process->has_host_work;
+    }
+    if (has_other_launcher && has_adopted_stream)
+        tl_importer_add_note(self->importer, host->index,
+                             "it is shown with all the GPU work in the file, although other "
+                             "processes launched work too");
+}
+
 uint32_t tl_chrome_places_finish(tl_chrome_places *places, bool is_kineto)
 {
     place *host = find_main_process(places, is_kineto);
     define_process(places, host);
+    warn_of_several_launchers(places, host);
 
     for (guint i = 0; i < places->all->len; i++) {
         place *track = places->all->pdata[i];
@@ -302,13 +318,5 @@ size_t tl_chrome_count_threads(const tl_chrome_places *places)
     size_t count = 0;
     for (guint i = 0; i < places->all->len; i++)
         count += ((const place *)places->all->pdata[i])->has_slices;
-    return count;
-}
-
-size_t tl_chrome_count_launchers(const tl_chrome_places *places)
-{
-    size_t count = 0;
-    for (guint i = 0; i < places->all->len; i++)
-        count += ((const place *)places->all->pdata[i])->n_api_calls > 0;
     return count;
 }

@@ -26,4 +26,3 @@ uint32_t tl_chrome_places_finish(tl_chrome_places *places, bool is_kineto);
 
 /* How many pairs of pid and tid had slices of phase X or B. */
 size_t tl_chrome_count_threads(const tl_chrome_places *places);
-size_t tl_chrome_count_launchers(const tl_chrome_places *places);

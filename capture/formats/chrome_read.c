@@ -26,25 +26,28 @@ typedef struct {
     tl_chrome_pairs *nested, *async;
 
     const char *form; /* NULL until the events are found */
-    bool is_kineto, has_base_time, has_wall_times;
+    bool is_kineto, has_base_time, has_wall_times, has_fractions;
     int64_t base_time;
     json_t *devices, *distributed;
 
     int64_t n_events, n_with_phase, by_phase[128], skipped_by_phase[128];
     int64_t n_without_duration, complete_total_ns;
     GArray *complete_by_category; /* int64_t, by name */
-    fault unquoted, unusable;
+    uint64_t event_line;
+    fault unquoted, unusable, unnumbered;
 } reader;
 
-static void count_fault(fault *which, uint64_t line)
+static void count_fault(const reader *self, fault *which)
 {
     if (which->count++ == 0)
-        which->first_line = line;
+        which->first_line = self->event_line;
 }
 
 static void add_slice(void *context, tl_chrome_slice slice)
 {
     reader *self = context;
+    self->has_fractions |= slice.start % 1000 || (slice.end != TL_UNFINISHED && slice.end % 1000);
+
     int64_t number;
     if (slice.kind == TL_KIND_HOST &&
         tl_kineto_parse_step(tl_catalog_name(self->catalog, slice.name), &number))
@@ -99,13 +102,17 @@ static void take_counters(reader *self, const tl_chrome_event *event)
     counter.category = (char *)tl_catalog_name(self->catalog, event->name);
     counter.counter_set = (char *)event->id;
 
+    bool has_other_value = false;
     for (size_t i = 0; i < event->n_args - (event->category != 0); i++) {
         tl_event value = event->args[i];
         if (value.kind == TL_VALUE_TEXT)
             tl_json_parse_number(tl_text_of(value.text), &value);
         counter.name = (char *)tl_catalog_name(self->catalog, value.name);
         tl_chrome_add_sample(self->places, event, &counter, &value);
+        has_other_value |= tl_event_has_text(&value);
     }
+    if (has_other_value)
+        count_fault(self, &self->unnumbered);
 }
 
 /* False if it lacks what its phase needs. */
@@ -166,13 +173,13 @@ static bool read_events(reader *self)
         if (!tl_json_next_element(json))
             return false;
 
-        uint64_t line = json->line;
+        self->event_line = json->line;
         tl_chrome_event event = tl_chrome_parse_event(self->parser);
         if (!json->failure) {
             if (!take_event(self, &event))
-                count_fault(&self->unusable, line);
+                count_fault(self, &self->unusable);
         } else if (tl_json_recover(json, n_objects, n_arrays)) {
-            count_fault(&self->unquoted, line);
+            count_fault(self, &self->unquoted);
         } else {
             return false;
         }
@@ -223,7 +230,10 @@ static bool read_file(reader *self, GError **error)
     while (json->n_objects > 0 && tl_json_next_key(json))
         read_top_level_key(self);
     if (!self->form && !json->failure)
-        return tl_fail(error, "it is JSON, but not a trace: it has no list named traceEvents");
+        return tl_fail(error,
+                       tl_json_value(json) == TL_JSON_OBJECT
+                           ? "it is JSON Lines; if they are events, make a list of them with jq -s"
+                           : "it is JSON, but not a trace: it has no list named traceEvents");
 
     tl_json_expect_end(json);
     if (self->n_with_phase == 0 && json->failure)
@@ -246,10 +256,7 @@ static void note_if(reader *self, uint32_t process, int64_t count, const char *f
 
     g_autofree char *text =
         g_strdup_printf("left out %" PRId64 " event%s %s", count, count == 1 ? "" : "s", why);
-    tl_note note = TL__NOTE__INIT;
-    note.process = process;
-    note.text = text;
-    tl_catalog_add(self->catalog->notes, &note);
+    tl_importer_add_note(self->importer, process, text);
 }
 
 static void add_notes(reader *self, uint32_t process, int64_t n_unmatched_ends)
@@ -269,6 +276,9 @@ static void add_notes(reader *self, uint32_t process, int64_t n_unmatched_ends)
     note_if(self, process, self->unusable.count,
             "without a usable ph, ts or dur (first on line %" PRIu64 ")",
             self->unusable.first_line);
+    note_if(self, process, self->unnumbered.count,
+            "with a counter's value that is no number (first on line %" PRIu64 ")",
+            self->unnumbered.first_line);
     note_if(self, process, n_unmatched_ends, "that ended a slice with no begin");
     note_if(self, process, n_skipped, "of phases that tapline does not read (%s)", phases->str);
 }
@@ -323,6 +333,7 @@ static void finish(reader *self)
     set_origin(self, source->header, nested);
     source->header->pid = tl_catalog_process(self->catalog, process)->pid;
     source->header->start_wall_ns = self->base_time;
+    tl_importer_set_rounding(self->importer, self->has_fractions ? 1 : 1000);
     tl_importer_finish(self->importer, self->has_base_time || self->has_wall_times,
                        self->json.failure);
 }

@@ -47,7 +47,10 @@ static bool fail(tl_json *json, const char *what)
 static bool fail_at_end(tl_json *json)
 {
     const char *problem = tl_byte_stream_problem(json->stream);
-    json->next = json->end;
+    if (json->failure)
+        return false;
+    for (; json->next < json->end; json->next++)
+        json->line += *json->next == '\n';
     return fail(json, problem ? problem : "the JSON is cut off");
 }
 

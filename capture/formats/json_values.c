@@ -14,8 +14,7 @@ static inline bool push_digit(uint64_t *value, unsigned digit)
            !__builtin_add_overflow(*value, digit, value);
 }
 
-/* `number` must be a JSON number. False if the result passes 64 bits. */
-static bool scale(tl_text number, int decimals, decimal *ret)
+static bool scale_any(tl_text number, int decimals, decimal *ret)
 {
     const char *digit = number.data, *end = digit + number.size, *point = NULL, *last;
     *ret = (decimal){.is_negative = *digit == '-', .is_exact = true};
@@ -44,6 +43,23 @@ static bool scale(tl_text number, int decimals, decimal *ret)
         if (!push_digit(&ret->magnitude, 0))
             return false;
     return !__builtin_add_overflow(ret->magnitude, rounds_up, &ret->magnitude);
+}
+
+/* `number` must be a JSON number. False if the result passes 64 bits. */
+static inline bool scale(tl_text number, int decimals, decimal *ret)
+{
+    /* Most are plain digits, too few to overflow. */
+    uint64_t value = 0;
+    size_t n_digits = 0;
+    for (; n_digits < number.size && (unsigned)(number.data[n_digits] - '0') < 10; n_digits++)
+        value = value * 10 + (unsigned)(number.data[n_digits] - '0');
+    if (n_digits < number.size || n_digits + (size_t)decimals > 19)
+        return scale_any(number, decimals, ret);
+
+    for (int i = 0; i < decimals; i++)
+        value *= 10;
+    *ret = (decimal){value, .is_exact = true};
+    return true;
 }
 
 static bool to_signed(decimal value, int64_t *ret)
@@ -90,6 +106,17 @@ static void append_string(GString *out, tl_text text)
     g_string_append_c(out, '"');
 }
 
+/* JSON has one type of number, and scripts respell it: 7, 7.0 and 0.7e1 are all the integer 7. */
+static void append_number(GString *out, tl_text number)
+{
+    int64_t whole;
+    bool is_plain = strspn(number.data, "-0123456789") == number.size;
+    if (!is_plain && tl_json_parse_integer(number, &whole))
+        g_string_append_printf(out, "%" G_GINT64_FORMAT, whole);
+    else
+        g_string_append_len(out, number.data, (gssize)number.size);
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): no deeper than TL_JSON_MAX_DEPTH
 static void append_value(tl_json *json, tl_json_type type, GString *out)
 {
@@ -108,8 +135,10 @@ static void append_value(tl_json *json, tl_json_type type, GString *out)
         g_string_append_c(out, is_object ? '}' : ']');
     } else if (type == TL_JSON_STRING) {
         append_string(out, json->text);
-    } else if (type != TL_JSON_NOTHING) {
-        g_string_append_len(out, json->text.data, (gssize)json->text.size);
+    } else if (type == TL_JSON_NUMBER) {
+        append_number(out, json->text);
+    } else if (type == TL_JSON_LITERAL) {
+        g_string_append(out, json->text.data);
     }
 }
 
@@ -118,7 +147,6 @@ void tl_json_read_compact(tl_json *json, GString *out)
     append_value(json, tl_json_value(json), g_string_truncate(out, 0));
 }
 
-/* JSON has one type of number, and scripts respell it: 7, 7.0 and 0.7e1 are all the integer 7. */
 static bool number_to_arg(tl_text number, tl_event *ret)
 {
     decimal value;

@@ -1,1 +1,10 @@
-test_sources += files()
+test_sources += files(
+  'damage.c',
+  'events.c',
+  'imported.c',
+  'kineto.c',
+  'other_kinds.c',
+  'real_traces.c',
+  'resaved.c',
+  'syntax.c',
+)
