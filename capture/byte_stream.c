@@ -136,7 +136,7 @@ bool tl_byte_stream_is_gzip(const tl_byte_stream *stream)
 
 static bool copy_to(tl_byte_stream *self, FILE *file)
 {
-    g_autofree char *chunk = g_malloc(CHUNK_SIZE);
+    char chunk[CHUNK_SIZE];
     for (size_t size; (size = tl_byte_stream_read(self, chunk, CHUNK_SIZE)) > 0;)
         if (fwrite(chunk, 1, size, file) != size)
             return false;
