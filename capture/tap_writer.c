@@ -185,15 +185,21 @@ static void define_track(tl_tap_input *input, uint32_t index, track_state *state
     state->written = tl_message_copy(&track);
 }
 
-static void note_backward_clock(tl_tap_input *input, const track_state *state)
+void tl_tap_input_note(tl_tap_input *input, uint32_t process, const char *text)
+{
+    tl_note note = TL__NOTE__INIT;
+    note.process = process_id(input, process);
+    note.text = (char *)text;
+    tl_catalog_add(input->writer->pending->notes, &note);
+}
+
+static void note_backward_clock(tl_tap_input *input, uint32_t track, const track_state *state)
 {
     if (input->has_noted_clock || state->encoder.n_backward_steps == 0)
         return;
 
-    tl_note note = TL__NOTE__INIT;
-    note.process = state->written->process;
-    note.text = "its clock stepped back; until it caught up, spans were given no length";
-    tl_catalog_add(input->writer->pending->notes, &note);
+    tl_tap_input_note(input, tl_catalog_track(input->catalog, track)->process,
+                      "its clock stepped back; until it caught up, spans were given no length");
     input->has_noted_clock = true;
 }
 
@@ -205,7 +211,7 @@ static void flush_track(tl_tap_input *input, uint32_t index)
         return;
 
     define_track(input, index, state);
-    note_backward_clock(input, state);
+    note_backward_clock(input, index, state);
     if (state->encoder.n_events == 0)
         return;
 

@@ -17,6 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(tl_tap_writer, tl_tap_writer_free)
 /* Borrows `catalog`, whose tracks may be redefined: renamed, or reused after TL_EVENT_TRACK_END. */
 tl_tap_input *tl_tap_input_new(tl_tap_writer *writer, const tl_catalog *catalog);
 void tl_tap_input_write(tl_tap_input *input, const tl_batch *batch);
+/* A note on one of the catalog's processes that holds for this file alone. */
+void tl_tap_input_note(tl_tap_input *input, uint32_t process, const char *text);
 /* Defines the catalog's tracks and counters now, in its order, rather than when they are used. */
 void tl_tap_input_mirror(tl_tap_input *input);
 /* Frees it. `end_time` is when its processes were last observed, or 0 to leave that as it is. */
