@@ -8,12 +8,12 @@
 enum {
     BATCH_EVENTS = TL_RING_CHUNK_WORDS,
     MAX_PAYLOAD_WORDS = 1 + (TL_RING_MAX_TEXT + 1) / 8,
-    MAX_CHUNKS_A_SWEEP = 4 * TL_RING_CHUNKS,
     WAKE_EVERY_CHUNKS = TL_RING_BURST_CHUNKS / 4,
 };
 
 #define SHORTEST_INTERVAL TL_MS
 #define LONGEST_INTERVAL (32 * TL_MS)
+#define LARGEST_REFIT (100 * TL_US)
 
 /* Where reading stands in one slot. */
 typedef struct {
@@ -21,6 +21,7 @@ typedef struct {
     uint32_t word;
     uint64_t clock_high; /* the bits that records leave out */
     uint64_t lost, lost_ends;
+    int64_t last_time;
 } position;
 
 struct tl_ring_reader {
@@ -32,7 +33,7 @@ struct tl_ring_reader {
     uint64_t lost_without_slot;
 
     /* The sweep under way. */
-    uint64_t horizon;
+    uint64_t chunks_due[TL_RING_CHUNKS / 64]; /* taken when it began, and not yet read */
     size_t chunks_freed;
     uint32_t slot;
     size_t n_events, n_payload_words;
@@ -86,11 +87,34 @@ static progress fail(tl_ring_reader *reader, tl_problem problem)
     return STOP_HERE;
 }
 
+/* A refit of the timebase may put a thread's first events of a sweep just before its last ones of
+ * the sweep before. That is no fault of its clock, and must not look like one. */
+static void hide_refit(position *at, tl_event *events, size_t count)
+{
+    for (tl_event *event = events; event < events + count; event++) {
+        if (!tl_event_has_time(event))
+            continue;
+        int64_t step_back = tl_wrapping_subtract(at->last_time, event->time);
+        if (step_back <= 0 || step_back > LARGEST_REFIT)
+            break;
+        event->time = at->last_time;
+    }
+
+    while (count > 0 && !tl_event_has_time(&events[count - 1]))
+        count--;
+    if (count > 0)
+        at->last_time = events[count - 1].time;
+}
+
 static void flush(tl_ring_reader *reader)
 {
-    if (reader->n_events > 0)
+    if (reader->n_events > 0) {
+        if (reader->slot != TL_NO_SLOT)
+            hide_refit((position *)reader->positions.data + reader->slot, reader->events,
+                       reader->n_events);
         reader->handlers.events(reader->handlers.context, reader->slot, reader->events,
                                 reader->n_events);
+    }
     reader->n_events = 0;
     reader->n_payload_words = 0;
 }
@@ -105,7 +129,7 @@ static void emit(tl_ring_reader *reader, tl_event event)
 static void emit_many(tl_ring_reader *reader, tl_event_type type, uint64_t count)
 {
     for (count = TL_MIN(count, TL_MAX_DEPTH); count > 0; count--)
-        emit(reader, (tl_event){.type = type});
+        emit(reader, (tl_event){.type = (uint16_t)type});
 }
 
 /* The totals only grow, so it does no harm to see them both in the slot and in a gap record. */
@@ -129,6 +153,11 @@ static void wake_writers(tl_ring *ring)
         tl_futex_wake_all(&ring->releases);
 }
 
+static uint64_t bit_of(uint32_t chunk)
+{
+    return UINT64_C(1) << chunk % 64;
+}
+
 /* The slot's head moves on first, so that the reader after a killed one starts at a whole chunk. */
 static void move_to_chunk(tl_ring_reader *reader, position *at, uint32_t new_head)
 {
@@ -138,11 +167,24 @@ static void move_to_chunk(tl_ring_reader *reader, position *at, uint32_t new_hea
     at->head = new_head;
     at->word = 0;
     atomic_store_explicit(&ring->slots[reader->slot].head, new_head, memory_order_relaxed);
+    reader->chunks_due[old / 64] &= ~bit_of(old);
     /* Pairs with the acquire in the agent's take_chunk(). */
-    atomic_fetch_and_explicit(&ring->chunks_taken[old / 64], ~(UINT64_C(1) << old % 64),
-                              memory_order_release);
+    atomic_fetch_and_explicit(&ring->chunks_taken[old / 64], ~bit_of(old), memory_order_release);
     if (++reader->chunks_freed % WAKE_EVERY_CHUNKS == 0)
         wake_writers(ring);
+}
+
+static progress follow_link(tl_ring_reader *reader, position *at, uint64_t link)
+{
+    if (link >= TL_RING_CHUNKS)
+        return fail(reader, "the shared memory holds a link to no chunk");
+
+    uint32_t chunk = (uint32_t)link;
+    move_to_chunk(reader, at, chunk + 1);
+    if (!(reader->ring->chunks_taken[chunk / 64] & bit_of(chunk)))
+        return fail(reader, "the shared memory holds a link to a free chunk");
+    /* Otherwise a thread that writes as fast as it is read would hold the sweep. */
+    return reader->chunks_due[chunk / 64] & bit_of(chunk) ? GO_ON : STOP_HERE;
 }
 
 static const char *terminated_text(uint64_t *words, size_t count)
@@ -179,16 +221,10 @@ static progress decode_record(tl_ring_reader *reader, position *at, uint64_t fir
 
     switch ((uint8_t)first) {
     case TL_RECORD_LINK:
-        if (payload[0] >= TL_RING_CHUNKS)
-            return fail(reader, "the shared memory holds a link to no chunk");
-        if (reader->chunks_freed > MAX_CHUNKS_A_SWEEP)
-            return fail(reader, "the shared memory holds a ring that leads in a circle");
-        move_to_chunk(reader, at, id + 1);
-        return GO_ON;
+        return follow_link(reader, at, payload[0]);
     case TL_RECORD_CLOCK:
         at->clock_high = payload[0] >> TL_RECORD_TIME_BITS << TL_RECORD_TIME_BITS;
-        /* Without a horizon, a thread that writes as fast as it is read would hold the sweep. */
-        return payload[0] > reader->horizon ? STOP_HERE : GO_ON;
+        return GO_ON;
     case TL_RECORD_THREAD:
         flush(reader);
         reader->handlers.thread(reader->handlers.context, reader->slot, (int32_t)id,
@@ -306,6 +342,7 @@ static void free_slot(tl_ring_reader *reader, position *at)
     tl_ring_slot *slot = &reader->ring->slots[reader->slot];
 
     emit(reader, (tl_event){.type = TL_EVENT_TRACK_END});
+    flush(reader);
     if (at->head)
         move_to_chunk(reader, at, 0);
     *at = (position){0};
@@ -332,11 +369,12 @@ static void sweep_slot(tl_ring_reader *reader, position *at)
         return;
     }
 
-    if (at->head == 0 || read_chain(reader, at) == CAUGHT_UP) {
-        emit_loss(reader, at, lost, lost_ends);
-        if (state == TL_SLOT_ENDED)
-            free_slot(reader, at);
-    }
+    /* This sweep may be a recording's last, so the count cannot wait for a gap record in a later
+     * chunk. Lost ends must, since their place in the nesting matters. */
+    bool has_caught_up = at->head == 0 || read_chain(reader, at) == CAUGHT_UP;
+    emit_loss(reader, at, lost, has_caught_up ? lost_ends : at->lost_ends);
+    if (has_caught_up && state == TL_SLOT_ENDED)
+        free_slot(reader, at);
     flush(reader);
 }
 
@@ -345,7 +383,8 @@ size_t tl_ring_reader_sweep(tl_ring_reader *reader)
     tl_ring *ring = reader->ring;
 
     tl_timebase_update(reader->timebase);
-    reader->horizon = tl_clock_ticks(reader->timebase->clock);
+    for (size_t i = 0; i < TL_COUNT(reader->chunks_due); i++)
+        reader->chunks_due[i] = ring->chunks_taken[i];
     reader->chunks_freed = 0;
 
     uint32_t n_slots = atomic_load(&ring->n_slots);

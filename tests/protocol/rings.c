@@ -25,6 +25,7 @@ static void write_chunk(size_t chunk, const uint64_t *words, size_t size)
 {
     memset((void *)ring->chunks[chunk], 0, sizeof ring->chunks[chunk]);
     memcpy((void *)ring->chunks[chunk], words, size);
+    ring->chunks_taken[0] |= UINT64_C(1) << chunk;
 }
 
 static void on_thread(void *story, uint32_t slot, int32_t tid, const char *name)
@@ -46,8 +47,10 @@ static void on_events(void *story, uint32_t slot, tl_event *events, size_t count
     }
 }
 
+typedef void events_handler(void *story, uint32_t slot, tl_event *events, size_t count);
+
 /* What a new reader makes of one thread whose chain starts at chunk 0, and then its problem. */
-static char *read_thread(tl_slot_state state)
+static char *read_thread_with(tl_slot_state state, events_handler *handler, int n_sweeps)
 {
     GString *story = g_string_new(NULL);
     tl_timebase timebase;
@@ -56,12 +59,18 @@ static char *read_thread(tl_slot_state state)
     ring->slots[0].state = state;
 
     tl_ring_reader *reader =
-        tl_ring_reader_new(ring, &timebase, (tl_ring_handlers){on_thread, on_events, story});
-    tl_ring_reader_sweep(reader);
+        tl_ring_reader_new(ring, &timebase, (tl_ring_handlers){on_thread, handler, story});
+    for (int i = 0; i < n_sweeps; i++)
+        tl_ring_reader_sweep(reader);
     if (tl_ring_reader_problem(reader))
         g_string_append(story, tl_ring_reader_problem(reader));
     tl_ring_reader_free(reader);
     return g_string_free(story, false);
+}
+
+static char *read_thread(tl_slot_state state)
+{
+    return read_thread_with(state, on_events, 1);
 }
 
 Test(rings, records_become_events_and_what_was_read_comes_free)
@@ -69,7 +78,6 @@ Test(rings, records_become_events_and_what_was_read_comes_free)
     WRITE(0, RECORD(THREAD, 2), 42, 'w', WORD(5, TL_TAG_BEGIN | 1), RECORD(ARG, 2),
           (uint64_t)TL_VALUE_TEXT << 32, 'x', RECORD(LINK, 1), 3);
     WRITE(3, WORD(9, TL_RECORD_END), RECORD(GAP, 3), 4, 1, 1, RECORD(STEP_BEGIN, 1), 7);
-    ring->chunks_taken[0] = 1 << 0 | 1 << 3;
     ring->slots[0].lost = 6;
 
     g_autofree char *story = read_thread(TL_SLOT_ENDED);
@@ -79,13 +87,67 @@ Test(rings, records_become_events_and_what_was_read_comes_free)
     assert_equal(ring->slots[0].state, TL_SLOT_FREE);
 }
 
+/* As in a time namespace. */
+Test(rings, one_sweep_reads_all_of_a_writer_whose_clock_is_ahead)
+{
+    const uint64_t ahead = (uint64_t)(tl_now() + 1000 * TL_SECOND);
+    WRITE(0, RECORD(CLOCK, 1), ahead, RECORD(LINK, 1), 1);
+    WRITE(1, RECORD(CLOCK, 1), ahead, RECORD(CUT, 0));
+
+    g_autofree char *story = read_thread(TL_SLOT_ENDED);
+    assert_text(story, "cut 0; gone 0; ");
+}
+
+/* Stands for a thread that is dropping events, and resumes while the sweep is under way. */
+static void resume_in_chunk_1(void *story, uint32_t slot, tl_event *events, size_t count)
+{
+    on_events(story, slot, events, count);
+    if (events[0].type != TL_EVENT_CUT)
+        return;
+    WRITE(1, RECORD(CLOCK, 1), (uint64_t)tl_now(), RECORD(GAP, 3), 6, 1, 0);
+    ring->chunks[0][5] = 1;
+    ring->chunks[0][4] = RECORD(LINK, 1);
+}
+
+Test(rings, a_sweep_leaves_later_chunks_to_the_next_but_tells_of_all_earlier_loss)
+{
+    const char *const stories[] = {"cut 0; 0 is 42 w; loss 6; ",
+                                   "cut 0; 0 is 42 w; loss 6; loss 0; lost end 0; "};
+    for (int n_sweeps = 1; n_sweeps <= 2; n_sweeps++) {
+        ring->chunks_taken[0] = 0;
+        WRITE(0, RECORD(CUT, 0), RECORD(THREAD, 2), 42, 'w');
+        ring->slots[0].lost = 6;
+        ring->slots[0].lost_ends = 1;
+
+        g_autofree char *story = read_thread_with(TL_SLOT_LIVE, resume_in_chunk_1, n_sweeps);
+        assert_text(story, stories[n_sweeps - 1]);
+    }
+}
+
+/* Each sweep finds one more end: first a little earlier, as after a refit, then much earlier. */
+static void step_back(void *story, uint32_t slot, tl_event *events, size_t count)
+{
+    on_events(story, slot, events, count);
+    if (!ring->chunks[0][1])
+        ring->chunks[0][1] = WORD(8999800, TL_RECORD_END);
+    else
+        ring->chunks[0][2] = WORD(5, TL_RECORD_END);
+}
+
+Test(rings, a_refit_between_sweeps_does_not_turn_time_back_but_a_broken_clock_shows)
+{
+    WRITE(0, WORD(9000000, TL_RECORD_END));
+    g_autofree char *story = read_thread_with(TL_SLOT_LIVE, step_back, 3);
+    assert_text(story, "end 9000000; end 9000000; end 5; ");
+}
+
 Test(rings, a_bad_record_stops_the_reader_with_the_reason_and_keeps_what_came_before)
 {
     const struct {
         uint64_t first, second;
         const char *reason;
     } faults[] = {{RECORD(LINK, 1), TL_RING_CHUNKS, "no chunk"},
-                  {RECORD(LINK, 1), 0, "circle"},
+                  {RECORD(LINK, 1), 0, "free chunk"},
                   {RECORD(GAP, 2), 0, "wrong length"},
                   {RECORD(ARG, 2000), 0, "wrong length"},
                   {RECORD(ARG, 2), UINT64_C(9) << 32, "unknown type"},
@@ -117,7 +179,7 @@ Test(rings, a_chunk_of_random_records_with_no_link_always_ends_in_a_problem)
 
 static void declare(tl_declaration_type type, const void *body, uint16_t size)
 {
-    tl_declaration_header header = {type, size, 1};
+    tl_declaration_header header = {(uint16_t)type, size, 1};
     memcpy(ring->log + ring->log_size, &header, sizeof header);
     memcpy(ring->log + ring->log_size + sizeof header, body, size);
     ring->log_size += (uint32_t)sizeof header + TL_ROUND_UP(size, 4u);
