@@ -81,7 +81,7 @@ static void abandon_threads(graph_spans *self, tl_event_type why)
     for (uint32_t track = 0; track < self->threads->len; track++) {
         thread *on = thread_at(self, track);
         if (on->stack.depth > 0 || on->in_step || why == TL_EVENT_TRACK_END)
-            emit(self, track, (tl_event){.type = why});
+            emit(self, track, (tl_event){.type = (uint16_t)why});
         while (on->stack.depth > 0)
             graph_forget(self->graph, graph_find(self->graph, tl_stack_pop(&on->stack)->mark));
         drop_step(self, on);

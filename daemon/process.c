@@ -116,11 +116,32 @@ static void instruct(process *self, bool from_now)
         timer_set(self->timer, 0);
 }
 
+static void note_problem(process *self, tl_problem problem)
+{
+    if (self->problem || !problem)
+        return;
+
+    self->problem = problem;
+    log_line("no longer decoding process %d (%s): %s", self->peer.pid, process_info(self)->name,
+             problem);
+
+    g_autofree char *text = g_strconcat("the daemon stopped decoding it: ", problem, NULL);
+    add_note(self, text);
+}
+
+/* Returns how long until the next sweep. */
+static int64_t sweep(process *self)
+{
+    int64_t interval = ring_source_sweep(self->rings);
+    note_problem(self, ring_source_problem(self->rings));
+    return interval;
+}
+
 /* Delivers all that has happened, as far as the daemon can see it. */
 static void catch_up(process *self)
 {
     if (self->rings)
-        ring_source_sweep(self->rings);
+        sweep(self);
     else
         pipe_source_expire(self->pipe, true);
 }
@@ -178,7 +199,7 @@ static void do_round(void *context)
     int64_t delay = PLAIN_ROUND_INTERVAL;
 
     if (self->rings) {
-        int64_t until_sweep = ring_source_sweep(self->rings), until_sample = sample_counters(self);
+        int64_t until_sweep = sweep(self), until_sample = sample_counters(self);
         delay = MIN(until_sweep, until_sample);
     } else {
         pipe_source_expire(self->pipe, false);
@@ -188,8 +209,8 @@ static void do_round(void *context)
         subscription_at(self, i)->on_round(subscription_at(self, i));
     check_confirmation(self);
 
-    if (self->rings && ring_source_problem(self->rings))
-        process_reject(self, ring_source_problem(self->rings));
+    if (self->problem)
+        process_reject(self, self->problem);
     if (self->subscriptions->len > 0)
         timer_set(self->timer, MAX(delay, 1));
 }
@@ -251,16 +272,7 @@ void process_unsubscribe(subscription *subscriber)
 
 void process_reject(process *self, tl_problem problem)
 {
-    if (self->problem)
-        return;
-
-    self->problem = problem;
-    log_line("no longer decoding process %d (%s): %s", self->peer.pid, process_info(self)->name,
-             problem);
-
-    g_autofree char *text = g_strconcat("the daemon stopped decoding it: ", problem, NULL);
-    add_note(self, text);
-
+    note_problem(self, problem);
     end_all_subscriptions(self);
     instruct(self, true);
 }

@@ -35,8 +35,7 @@ struct recording {
     GArray *observers;
 
     GPtrArray *members;
-    GHashTable
-        *identities; /* of all that have been members, to their pids: to know their children */
+    GHashTable *identities; /* of members past and present, to pids: to know their children */
 
     int64_t start_time, deadline, next_flush;
     int64_t first_step;
@@ -106,17 +105,17 @@ static void on_end(subscription *subscriber)
     g_free(self);
 }
 
-static void note_identity(recording *self, process *joining)
+/* A ring whose parent had the same pid is the successor of one that was lost. */
+static void note_identity(recording *self, const process *joining, tl_tap_input *input)
 {
     const tl_ring_preamble *preamble = ring_source_preamble(joining->rings);
     void *pid = GINT_TO_POINTER(joining->peer.pid);
 
-    tl_note note = TL__NOTE__INIT;
-    note.text =
-        "it closed the agent's descriptors, so events are missing until the agent reconnected";
     if (pid &&
         g_hash_table_lookup(self->identities, GSIZE_TO_POINTER(preamble->parent_identity)) == pid)
-        tl_catalog_add(joining->catalog->notes, &note);
+        tl_tap_input_note(
+            input, 0,
+            "it closed the agent's descriptors, so events are missing until the agent reconnected");
     g_hash_table_insert(self->identities, GSIZE_TO_POINTER(preamble->identity), pid);
 }
 
@@ -138,7 +137,7 @@ static void join(recording *self, process *joining)
 
     g_ptr_array_add(self->members, joined);
     if (joining->rings)
-        note_identity(self, joining);
+        note_identity(self, joining, joined->input);
     process_subscribe(joining, &joined->subscription);
     if (self->status.processes->len < MAX_PROCESSES_NAMED)
         g_ptr_array_add(self->status.processes, describe_process(joining, false));

@@ -3,6 +3,7 @@
 typedef struct {
     bool in_step;   /* as batches are added */
     bool is_inside; /* as they are passed on: events without a time follow the last with one */
+    bool is_beyond;
     bool has_passed_step_begin;
 } track_state;
 
@@ -92,6 +93,13 @@ static bool is_surplus_end(step_window *self, track_state *track, const tl_event
     return false;
 }
 
+/* A gap that opened before the window may reach into it, and nothing tells how far. */
+static bool may_be_loss_inside(const step_window *self, const track_state *track,
+                               const tl_event *event)
+{
+    return event->type == TL_EVENT_LOSS && *self->start != INT64_MAX && !track->is_beyond;
+}
+
 static void pass_on(step_window *self, const tl_batch *batch)
 {
     track_state *track = &g_array_index(self->tracks, track_state, batch->track);
@@ -100,10 +108,14 @@ static void pass_on(step_window *self, const tl_batch *batch)
     tl_batch kept = {batch->track, events, 0, samples, 0};
 
     for (size_t i = 0; i < batch->n_events; i++) {
-        if (tl_event_has_time(&batch->events[i]))
-            track->is_inside = is_inside(self, batch->events[i].time);
-        if (track->is_inside && !is_surplus_end(self, track, &batch->events[i]))
-            events[kept.n_events++] = batch->events[i];
+        const tl_event *event = &batch->events[i];
+        if (tl_event_has_time(event)) {
+            track->is_inside = is_inside(self, event->time);
+            track->is_beyond = event->time > self->end;
+        }
+        if (track->is_inside ? !is_surplus_end(self, track, event)
+                             : may_be_loss_inside(self, track, event))
+            events[kept.n_events++] = *event;
     }
     for (size_t i = 0; i < batch->n_samples; i++)
         if (is_inside(self, batch->samples[i].time))

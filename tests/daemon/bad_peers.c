@@ -7,7 +7,9 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <signal.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #define UNKNOWN_PACKET 0x00FF0000u
@@ -276,6 +278,28 @@ Test(bad_peers, garbage_in_shared_memory_spoils_no_other_process_in_the_capture)
 
     g_autoptr(json_t) report = mock_finish_recorder(sound, recorder);
     assert_equal(count_of(report, "op"), 1);
+}
+
+Test(bad_peers, damage_that_only_the_last_sweep_finds_is_reported)
+{
+    child *daemon = sandbox_start_daemon();
+    g_autoptr(child) recorder = START_RECORDER("out.tap", "--all");
+    int fd = make_memory(sizeof(tl_ring), F_SEAL_SHRINK);
+    assert_equal(pwrite(fd, &(uint32_t){1}, 4, offsetof(tl_ring, started_on)), 4);
+    assert_equal(pwrite(fd, &(uint32_t){1}, 4, offsetof(tl_ring, log_size)), 4);
+
+    kill(daemon->pid, SIGSTOP);
+    assert_equal(waitpid(daemon->pid, NULL, WUNTRACED), daemon->pid);
+    mock *client = mock_connect(false);
+    mock_put_metadata(client, "short_lived", true);
+    send_with_memory(client, fd);
+    mock_free(client);
+    kill(daemon->pid, SIGCONT);
+
+    g_autoptr(json_t) report = recorder_interrupt(recorder, "out.tap");
+    assert_equal(length_at(report, "caveats"), 1);
+    assert_contains(json_string_value(json_array_get(json_object_get(report, "caveats"), 0)),
+                    "malformed declaration");
 }
 
 /* Sends `request` and empties it. Returns why the daemon refused it, or NULL. */

@@ -6,7 +6,9 @@ test_sources += files(
   'mock_client.c',
   'pipe_rules.c',
   'pipe_spans.c',
+  'step_window.c',
 )
+test_dependencies += daemon
 
 if add_languages('cpp', native: false, required: false)
   armnn = meson.get_compiler('cpp').find_library(

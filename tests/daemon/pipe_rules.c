@@ -34,7 +34,7 @@ Test(pipe_rules, a_client_that_stalls_in_its_handshake_holds_up_no_other)
     halfway->out.size /= 2;
     mock_send(halfway);
 
-    g_autoptr(mock) client = mock_arrive(false);
+    G_GNUC_UNUSED g_autoptr(mock) client = mock_arrive(false);
     cr_assert(!is_timeline_on(getpid()));
     assert_equal(recv(silent->fd, silent->received, 1, MSG_DONTWAIT), -1); /* and still open */
 }
