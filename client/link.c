@@ -120,7 +120,7 @@ static void connect_and_introduce(bool start_on)
     }
 
     tl_agent_advance(&self.state, TL_AGENT_ON_CONNECTED);
-    tl_memory_recover();
+    tl_memory_recover(self.should_resume);
     self.ring = tl_memory_ring();
     self.in.knows_order = true;
 

@@ -136,10 +136,14 @@ tl_ring *tl_memory_create(void)
     return memory.ring = ring;
 }
 
-void tl_memory_recover(void)
+void tl_memory_recover(bool is_partly_read)
 {
-    bool was_closed = memory.fd.fd > 0 && tl_memory_fd() < 0;
-    if (!was_closed || memory.n_recoveries == MAX_RECOVERIES)
+    bool is_fit = !is_partly_read && tl_memory_fd() >= 0;
+    if (is_fit || memory.fd.fd == 0)
+        return;
+
+    tl_guarded_fd_close(&memory.fd);
+    if (memory.n_recoveries == MAX_RECOVERIES)
         return;
 
     memory.n_recoveries++;
@@ -152,7 +156,7 @@ uint32_t tl_memory_declare(tl_declaration_type type, const void *body, size_t si
                            uint32_t *ret_offset)
 {
     /* A name's NUL, like the padding, is there already. */
-    tl_declaration_header header = {type, (uint16_t)(size + (type == TL_DECLARE_NAME)),
+    tl_declaration_header header = {(uint16_t)type, (uint16_t)(size + (type == TL_DECLARE_NAME)),
                                     memory.counts[type] + 1};
     size_t offset = memory.log_size + sizeof header;
     size_t end = offset + TL_ROUND_UP(header.size, 4u);

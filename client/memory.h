@@ -23,8 +23,9 @@ tl_ring *tl_memory_ring(void);
 /* Its memfd, or -1 if it has none or the host has closed it. */
 int tl_memory_fd(void);
 
-/* Replaces a ring whose memfd the host has closed, since that can be shared with nobody new. */
-void tl_memory_recover(void);
+/* Replaces a ring whose memfd the host has closed, since that can be shared with nobody new. Also
+ * one that the recording under way has read from, since a new reader would repeat some of it. */
+void tl_memory_recover(bool is_partly_read);
 
 /* Returns the declaration's number, or 0 if the log is full. `ret_offset` may be NULL. */
 uint32_t tl_memory_declare(tl_declaration_type type, const void *body, size_t size,

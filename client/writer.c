@@ -163,9 +163,9 @@ static void write_preface(writer *self, uint64_t gate, uint64_t now)
             put_record(now, &(tl_record){TL_RECORD_CUT});
     }
     if (self->in_gap) {
-        uint64_t depth = self->gap_gate == gate ? self->gap_depth : 0;
-        put_record(
-            now, &(tl_record){TL_RECORD_GAP, 3, {self->slot->lost, self->slot->lost_ends, depth}});
+        tl_record gap = {
+            TL_RECORD_GAP, 3, {self->slot->lost, self->slot->lost_ends, self->gap_depth}};
+        put_record(now, &gap);
     }
     if (self->patience.waited_ticks)
         put_record(now, &(tl_record){TL_RECORD_WAIT, 1, {self->patience.waited_ticks}});
@@ -186,8 +186,6 @@ static void count_drop(writer *self, tl_ring *ring, uint64_t gate, tl_record_rol
     if (!self)
         return;
 
-    if (self->gap_gate != gate)
-        self->gap_depth = 0;
     self->gap_gate = gate;
     self->in_gap = true;
     cursor.key = 0;
@@ -211,6 +209,9 @@ static bool make_room(writer *self, tl_ring *ring, uint64_t gate, tl_record_role
         forget_ring(self);
         self->ring = ring;
     }
+
+    if (self->in_gap && self->gap_gate != gate) /* both belong to an earlier recording */
+        self->gap_depth = self->patience.waited_ticks = 0;
 
     if (self->in_gap || !has_room(self, MAX_PREFACE_WORDS + words)) {
         if (!move_to_new_chunk(self))

@@ -1,6 +1,7 @@
 /* The agent never harms its host, whatever the host or the daemon does. */
 #include "capture/walk.h"
 #include "tests/agent/puppeteer.h"
+#include "tests/support/recorder.h"
 
 #include <signal.h>
 #include <sys/stat.h>
@@ -34,6 +35,8 @@ static void assert_can_be_recorded(child *puppet)
     assert_equal(count_of(report, "again"), 10);
     assert_equal(int_at(json_object_get(report, "info"), "spans"), 10);
     assert_equal(int_at(report, "lost_events"), 0);
+    assert_equal(int_at(json_object_get(report, "info"), "waits"), 0);
+    assert_equal(length_at(report, "caveats"), 0);
 }
 
 static void freeze(const child *process)
@@ -202,6 +205,24 @@ Test(guest, leaves_alone_the_descriptors_that_its_host_took_over)
         assert_equal(puppet_do(puppet, "is_open %d", fd), true);
 }
 
+Test(guest, repeats_nothing_when_its_host_closes_only_the_socket)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start_recorded("--strict");
+    puppet_do(puppet, "counter c n; add 0 7; spans before 10");
+    assert_equal(puppet_do(puppet, "close 4"), 0); /* 3 is its memory */
+    while (!puppet_do(puppet, "is_open 4"))
+        puppet_do(puppet, "work 1");
+    puppet_do(puppet, "await_recording 1; spans after 5");
+    puppet_finish(puppet);
+
+    g_autoptr(json_t) report = TAPLINE_JSON("report", "out.tap");
+    assert_equal(count_of(report, "before"), 10);
+    assert_equal(count_of(report, "after"), 5);
+    assert_contains(json_string_value(json_array_get(json_object_get(report, "caveats"), 0)),
+                    "closed the agent's descriptors");
+}
+
 Test(guest, outlives_a_daemon_that_is_killed_and_finds_the_next)
 {
     child *daemon = sandbox_start_daemon();
@@ -264,6 +285,14 @@ Test(guest, counts_exactly_what_it_drops_while_the_daemon_is_stopped)
 {
     const child *daemon = sandbox_start_daemon();
     g_autoptr(child) puppet = puppet_start_recorded("--force");
+    overflow_while_frozen(daemon, puppet);
+}
+
+Test(guest, gives_up_on_a_stopped_daemon_however_often_signals_interrupt_its_wait, .timeout = 30)
+{
+    const child *daemon = sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start_recorded("--force");
+    puppet_do(puppet, "tick 1000");
     overflow_while_frozen(daemon, puppet);
 }
 

@@ -140,7 +140,7 @@ Test(plain_session, hangs_up_on_a_stream_that_cannot_be_framed_and_lives_on)
 Test(plain_session, opens_the_timeline_with_the_sizes_and_the_well_known_labels)
 {
     g_autoptr(gatord) server = gatord_listen();
-    g_autoptr(child) puppet = gatord_start_puppet(server);
+    G_GNUC_UNUSED g_autoptr(child) puppet = gatord_start_puppet(server);
     tl_message_directory directory;
 
     gatord_send(server, TL_PACKET_ACTIVATE);

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <tapline.h>
 #include <unistd.h>
@@ -170,6 +171,12 @@ static int64_t take_descriptors(void)
     return 0;
 }
 
+/* close FD */
+static int64_t close_descriptor(void)
+{
+    return close((int)number(1));
+}
+
 /* is_open FD */
 static int64_t is_open(void)
 {
@@ -204,6 +211,19 @@ static int64_t wait_for_own_signals(void)
     for (int64_t i = 0; i < number(1); i++)
         n_caught += kill(getpid(), SIGUSR2) == 0 && sigwaitinfo(&only, NULL) == SIGUSR2;
     return n_caught;
+}
+
+static void do_nothing(int signal_number)
+{
+    (void)signal_number;
+}
+
+/* tick MICROSECONDS: a signal at that interval, as from a sampling profiler. */
+static int64_t tick(void)
+{
+    const struct timeval interval = {.tv_usec = number(1)};
+    signal(SIGALRM, do_nothing);
+    return setitimer(ITIMER_REAL, &(struct itimerval){interval, interval}, NULL);
 }
 
 /* await_recording 0|1 */
@@ -257,9 +277,11 @@ const puppet_command puppet_stunts[] = {
     {"names", names},
     {"fork", fork_children},
     {"take_descriptors", take_descriptors},
+    {"close", close_descriptor},
     {"is_open", is_open},
     {"signals", signals},
     {"sigwait", wait_for_own_signals},
+    {"tick", tick},
     {"await_recording", await_recording},
     {"work", work},
     {"locale", use_locale},
