@@ -80,7 +80,7 @@ Test(output, arguments_outside_ascii_work_in_the_c_locale)
 {
     setenv("LC_ALL", "C", true);
     sandbox_start_daemon();
-    g_autoptr(child) app = workload_start_named("café");
+    G_GNUC_UNUSED g_autoptr(child) app = workload_start_named("café");
     g_autoptr(json_t) result =
         TAPLINE_JSON("record", "--name", "café", "-d", "1ms", "-o", "né.tap", "--counters", "é*");
     assert_text(text_at(result, "path"), "né.tap");

@@ -111,7 +111,8 @@ Test(record, all_may_start_empty_and_takes_in_later_processes)
     for (int i = 0; i < 2; i++) {
         g_autoptr(child) app = workload_start();
         /* It has switched on by the time that it confirms a second recording. */
-        g_autoptr(child) second = START_RECORDER("/dev/null", "--pid", DECIMAL(app->pid));
+        G_GNUC_UNUSED g_autoptr(child) second =
+            START_RECORDER("/dev/null", "--pid", DECIMAL(app->pid));
         workload_do(app, "spans 4 op");
         child_wait(app);
     }
