@@ -1,5 +1,6 @@
 #include "capture/formats/perfetto.h"
 #include "capture/formats/tap_export.h"
+#include "capture/formats/xspace.h"
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/output.h"
@@ -18,6 +19,7 @@ typedef struct {
 static const format formats[] = {
     {"perfetto", ".pftrace", tl_export_perfetto},
     {"tap", ".tap", tl_export_tap},
+    {"xspace", ".xplane.pb", tl_export_xspace, .needs_index = true},
 };
 
 static char *format_name;

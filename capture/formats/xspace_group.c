@@ -15,7 +15,8 @@ typedef struct {
     tl_xspace *space;
     GArray *last_edge; /* uint32_t, by node */
     GArray *edges;
-    GArray *queue; /* uint32_t */
+    GArray *queue;     /* uint32_t */
+    GPtrArray *labels; /* owns all that new_labels() made */
 } graph;
 
 typedef struct {
@@ -59,6 +60,7 @@ static uint32_t *new_labels(const graph *self)
     uint32_t *labels = g_new(uint32_t, self->last_edge->len);
     for (guint i = 0; i < self->last_edge->len; i++)
         labels[i] = NO_NODE;
+    g_ptr_array_add(self->labels, labels);
     return labels;
 }
 
@@ -92,7 +94,7 @@ static void spread(graph *self, uint32_t *labels)
 static void connect_by_nesting(graph *self)
 {
     const tl_xspace *space = self->space;
-    g_autofree uint32_t *open = g_new(uint32_t, space->events->len);
+    uint32_t *open = new_labels(self);
     size_t depth = 0;
 
     for (uint32_t i = 0; i < space->events->len; i++) {
@@ -268,8 +270,8 @@ static int compare_roots(const void *left, const void *right)
 static GArray *assign_groups(graph *self, GArray *roots)
 {
     GArray *chosen = g_array_new(false, false, sizeof(uint32_t));
-    g_autofree uint32_t *groups = new_labels(self);
-    g_autofree uint32_t *root_above = new_labels(self);
+    uint32_t *groups = new_labels(self);
+    uint32_t *root_above = new_labels(self);
     g_array_sort(roots, compare_roots);
 
     for (guint i = 0, level_end = 0; i < roots->len; i++) {
@@ -280,7 +282,8 @@ static GArray *assign_groups(graph *self, GArray *roots)
                            level_end);
         spread(self, root_above);
 
-        if (root_above[next->event] == NO_NODE) {
+        uint32_t above = root_above[next->event]; /* itself, if links go round in a circle */
+        if (groups[next->event] == NO_NODE && (above == NO_NODE || above == i)) {
             label_node(self, groups, next->event, chosen->len);
             spread(self, groups);
             g_array_append_val(chosen, next->event);
@@ -314,9 +317,9 @@ static const tl_event *stat_of(const tl_xspace *space, uint32_t holder, tl_xword
 static void name_groups(graph *self, const GArray *chosen)
 {
     const tl_xspace *space = self->space;
-    g_autofree uint32_t *graph_types = find_holders(self, XWORD_GRAPH_TYPE);
-    g_autofree uint32_t *iter_nums = find_holders(self, XWORD_ITER_NUM);
-    g_autofree uint32_t *step_nums = find_holders(self, XWORD_STEP_NUM);
+    uint32_t *graph_types = find_holders(self, XWORD_GRAPH_TYPE);
+    uint32_t *iter_nums = find_holders(self, XWORD_ITER_NUM);
+    uint32_t *step_nums = find_holders(self, XWORD_STEP_NUM);
 
     for (guint group = 0; group < chosen->len; group++) {
         uint32_t at = g_array_index(chosen, uint32_t, group);
@@ -335,7 +338,7 @@ static void name_groups(graph *self, const GArray *chosen)
 static void mark_eager_events(graph *self)
 {
     const tl_xspace *space = self->space;
-    g_autofree uint32_t *executions = new_labels(self);
+    uint32_t *executions = new_labels(self);
     for (uint32_t i = 0; i < space->events->len; i++)
         if (tl_xspace_event(space, i)->name == XWORD_EAGER_EXECUTE)
             label_node(self, executions, i, i);
@@ -380,7 +383,8 @@ void tl_xspace_group(tl_xspace *space)
     g_autoptr(GArray) last_edge = g_array_new(false, false, sizeof(uint32_t));
     g_autoptr(GArray) edges = g_array_new(false, false, sizeof(edge));
     g_autoptr(GArray) queue = g_array_new(false, false, sizeof(uint32_t));
-    graph self = {space, last_edge, edges, queue};
+    g_autoptr(GPtrArray) labels = g_ptr_array_new_with_free_func(g_free);
+    graph self = {space, last_edge, edges, queue, labels};
     while (last_edge->len < space->events->len)
         add_node(&self);
 

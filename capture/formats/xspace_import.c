@@ -3,7 +3,6 @@
 #include "capture/formats/protobuf.h"
 #include "capture/formats/xspace.h"
 #include "capture/formats/xspace_group.h"
-#include "capture/formats/xspace_schema.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -101,12 +100,16 @@ static uint32_t add_track(const tl_xspace *space, const tl_xline *line)
 
 static void add_tracks(const tl_xspace *space)
 {
-    g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < space->lines->len; i++) {
         tl_xline *line = &g_array_index(space->lines, tl_xline, i);
-        const tl_xline *twin = g_hash_table_lookup(by_id, &line->id);
-        line->track = twin && twin->plane == line->plane ? twin->track : add_track(space, line);
-        g_hash_table_insert(by_id, &line->id, line);
+        const tl_xplane *plane = tl_xline_plane(space, line);
+        char *key = plane->is_gpu
+                        ? g_strdup_printf("GPU %d %" PRId64, device_index(space, plane), line->id)
+                        : g_strdup_printf("%u %" PRId64, line->plane, line->id);
+        const tl_xline *twin = g_hash_table_lookup(seen, key);
+        line->track = twin ? twin->track : add_track(space, line);
+        g_hash_table_insert(seen, key, line);
     }
 }
 
@@ -141,16 +144,18 @@ static void describe_run(const tl_xspace *space, tl_header *header)
     tl_set_text(&header->host, host ? tl_catalog_name(space->catalog, host) : "localhost");
     tl_set_text(&header->origin, origin);
     header->start_wall_ns = space->wall_ns;
-    header->is_grouped = true;
+    header->is_grouped = !space->is_own || space->is_own_grouped;
 
     tl_process process = TL__PROCESS__INIT;
     process.name = header->host;
     process.rank = -1;
     tl_catalog_add(space->catalog->processes, &process);
 
-    for (guint i = 0; i < space->planes->len; i++)
-        if (g_array_index(space->planes, tl_xplane, i).is_gpu)
-            add_device(space, &g_array_index(space->planes, tl_xplane, i));
+    for (guint i = 0; i < space->planes->len; i++) {
+        const tl_xplane *plane = &g_array_index(space->planes, tl_xplane, i);
+        if (plane->is_gpu && !plane->is_annex)
+            add_device(space, plane);
+    }
 }
 
 static tl_span_kind kind_on_stream(const tl_xspace *space, const tl_xevent *event)
@@ -174,9 +179,12 @@ static tl_span_kind kind_on_stream(const tl_xspace *space, const tl_xevent *even
 
 static tl_span_kind kind_of(const tl_xspace *space, const tl_xevent *event)
 {
-    int64_t line = tl_xevent_line(space, event)->id;
-    bool fits_32_bits = line >= INT32_MIN && line <= UINT32_MAX;
-    if (fits_32_bits && (uint32_t)line - XSPACE_FIRST_DERIVED_LINE < XSPACE_DERIVED_LINES)
+    const char *own = tl_arg_text(tl_xevent_stat(space, event, XWORD_OWN_KIND));
+    for (tl_span_kind kind = 0; own && kind < TL_KIND_COUNT; kind++)
+        if (kind != TL_KIND_LOST && strcmp(own, tl_span_kind_name(kind)) == 0)
+            return kind;
+
+    if (tl_xline_is_derived(tl_xevent_line(space, event)->id))
         return TL_KIND_DERIVED;
     if (tl_xevent_is_on_gpu(space, event))
         return kind_on_stream(space, event);
@@ -251,11 +259,17 @@ static void add_stats(const tl_xspace *space, GArray *args, tl_xstats stats)
 {
     for (uint32_t i = 0; i < stats.count; i++) {
         tl_event arg = g_array_index(space->stats, tl_event, stats.first + i);
+        if (space->is_own && (arg.name == XWORD_CONSUMER || arg.name == XWORD_CONSUMER_TYPE))
+            continue; /* the link to its step, which another export makes anew */
+
         switch (arg.name) {
         case XWORD_GROUP_ID:
+        case XWORD_OWN_KIND:
+        case XWORD_OWN_FATE:
             continue;
         case XWORD_ARG_STEP: /* the program's own, which must not pass for a group */
-            arg.name = tl_catalog_intern(space->catalog, tl_text_of("step (stat)"));
+            if (!space->is_own)
+                arg.name = tl_catalog_intern(space->catalog, tl_text_of("step (stat)"));
             break;
         case XWORD_CORRELATION_ID:
             arg.name = XWORD_ARG_CORRELATION;
@@ -276,11 +290,52 @@ static void add_stats(const tl_xspace *space, GArray *args, tl_xstats stats)
     }
 }
 
+/* False for what tapline exported with an end that it never saw, and which reports leave out. */
+static bool find_end(const tl_xspace *space, const tl_xevent *event, int64_t *ret)
+{
+    const char *fate = tl_arg_text(tl_xevent_stat(space, event, XWORD_OWN_FATE));
+    *ret = fate ? TL_UNFINISHED : event->end;
+    return !fate || strcmp(fate, XSPACE_OWN_OPEN_FATE) == 0;
+}
+
+static bool is_own_step(const tl_xspace *space, const tl_xevent *event)
+{
+    const char *kind = tl_arg_text(tl_xevent_stat(space, event, XWORD_OWN_KIND));
+    return g_strcmp0(kind, XSPACE_OWN_STEP_KIND) == 0;
+}
+
+static void add_own_steps(const tl_xspace *space, tl_importer *importer)
+{
+    g_autoptr(GHashTable) threads = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < space->lines->len; i++) {
+        tl_xline *line = &g_array_index(space->lines, tl_xline, i);
+        if (!tl_xline_plane(space, line)->is_gpu)
+            g_hash_table_insert(threads, &line->id, line);
+    }
+
+    for (guint i = 0; i < space->events->len; i++) {
+        const tl_xevent *event = tl_xspace_event(space, i);
+        int64_t number, thread, end;
+        if (!is_own_step(space, event) || !find_end(space, event, &end) ||
+            !tl_xevent_integer(space, event, XWORD_STEP_NUM, &number) ||
+            !tl_xevent_integer(space, event, XWORD_OWN_THREAD, &thread))
+            continue;
+
+        const tl_xline *line = g_hash_table_lookup(threads, &thread);
+        tl_importer_add_step(importer, (line ? line : tl_xevent_line(space, event))->track, number,
+                             event->name, event->start, end);
+    }
+}
+
 static void add_spans(const tl_xspace *space, tl_importer *importer)
 {
     g_autoptr(GArray) args = g_array_new(false, false, sizeof(tl_event));
     for (guint i = 0; i < space->events->len; i++) {
         const tl_xevent *event = tl_xspace_event(space, i);
+        int64_t end;
+        if (is_own_step(space, event) || !find_end(space, event, &end))
+            continue;
+
         g_array_set_size(args, 0);
         add_stats(space, args, event->shared_stats);
         add_stats(space, args, event->stats);
@@ -292,8 +347,7 @@ static void add_spans(const tl_xspace *space, tl_importer *importer)
             add_text(args, XWORD_STEP_NAME, TL_VALUE_TEXT,
                      tl_catalog_name(space->catalog, event->step_name));
         tl_importer_add_span(importer, tl_xevent_line(space, event)->track, event->kind,
-                             event->name, event->start, event->end, (tl_event *)args->data,
-                             args->len);
+                             event->name, event->start, end, (tl_event *)args->data, args->len);
     }
 }
 
@@ -313,8 +367,12 @@ tl_source *tl_xspace_import(const uint8_t *bytes, size_t size, GError **error)
     g_array_sort_with_data(space->events, compare_events, space);
     for (guint i = 0; i < space->events->len; i++)
         tl_xspace_event(space, i)->kind = kind_of(space, tl_xspace_event(space, i));
-    tl_xspace_group(space);
-    tl_xspace_add_steps(space, importer);
+    if (space->is_own) {
+        add_own_steps(space, importer);
+    } else {
+        tl_xspace_group(space);
+        tl_xspace_add_steps(space, importer);
+    }
     add_spans(space, importer);
     return tl_importer_finish(importer, space->wall_ns != 0, space->damage);
 }

@@ -2,6 +2,7 @@
  * stats are already arguments. */
 #pragma once
 #include "capture/catalog.h"
+#include "capture/formats/xspace_schema.h"
 
 /* The names of stats and events that mean something here. They are the first in the catalog, so a
  * word is also a name. */
@@ -48,6 +49,10 @@
     X(FOR_OP, "ForOp")                                                                             \
     X(PARALLEL_FOR_OP, "ParallelForOp")                                                            \
     X(FOREVER_OP, "ForeverOp")                                                                     \
+    X(OWN_IS_GROUPED, XSPACE_OWN_IS_GROUPED)                                                       \
+    X(OWN_KIND, XSPACE_OWN_KIND)                                                                   \
+    X(OWN_THREAD, XSPACE_OWN_THREAD)                                                               \
+    X(OWN_FATE, XSPACE_OWN_FATE)                                                                   \
     X(ARG_STEP, TL_ARG_STEP)                                                                       \
     X(ARG_CORRELATION, TL_ARG_CORRELATION)                                                         \
     X(ARG_BYTES, TL_ARG_BYTES)                                                                     \
@@ -73,6 +78,7 @@ typedef struct {
     uint32_t name;
     tl_xstats stats;
     bool is_gpu;
+    bool is_annex; /* more lines of a GPU that has a plane already */
     int64_t id;
     uint64_t n_lines, n_events; /* as in the file */
 } tl_xplane;
@@ -100,7 +106,8 @@ typedef struct {
     GArray *hostnames; /* uint32_t */
     GStringChunk *texts;
     bool defines_groups;
-    int64_t wall_ns; /* of time 0, or 0 */
+    bool is_own, is_own_grouped; /* whether tapline wrote it, and from a grouped capture */
+    int64_t wall_ns;             /* of time 0, or 0 */
     char *damage;
 } tl_xspace;
 

@@ -2,7 +2,6 @@
  * follow the lines that use them. */
 #include "capture/formats/protobuf.h"
 #include "capture/formats/xspace_model.h"
-#include "capture/formats/xspace_schema.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -15,7 +14,6 @@ enum {
 
 #define MAX_RELATIVE_NS INT64_C(1000000000000000) /* 11 days; picoseconds overflow at 106 */
 #define MIN_WALL_NS INT64_C(1000000000000000000)  /* the year 2001 */
-#define MAX_PS (INT64_MAX / 4)
 
 typedef struct {
     uint64_t id;
@@ -171,7 +169,7 @@ static void read_metadata(parser *self, tl_reader entry, GHashTable *table)
         else if (field.number == XMETADATA_STAT && table == self->event_metadata)
             read_stat(self, field.body, &read->stats);
     }
-    if (!read->name)
+    if (!read->name || tl_xstats_find(self->space, read->stats, XWORD_OWN_KIND))
         read->name = display_name;
     self->space->defines_groups |= table == self->stat_metadata && read->name == XWORD_GROUP_ID;
     g_hash_table_add(table, read);
@@ -192,7 +190,7 @@ static const metadata *event_metadata(parser *self, uint64_t id)
 
 static bool is_in_range(__int128 ps)
 {
-    return ps > -MAX_PS && ps < MAX_PS;
+    return ps > -XSPACE_MAX_PS && ps < XSPACE_MAX_PS;
 }
 
 /* Its times are from its line's timestamp until place_in_time(). */
@@ -252,6 +250,14 @@ static void read_line(parser *self, tl_reader in, tl_xplane *plane)
     plane->n_lines++;
 }
 
+static void read_task(tl_xspace *space, tl_xstats stats)
+{
+    int64_t is_grouped = 0;
+    tl_arg_integer(tl_xstats_find(space, stats, XWORD_PROFILE_START), &space->wall_ns);
+    space->is_own = tl_arg_integer(tl_xstats_find(space, stats, XWORD_OWN_IS_GROUPED), &is_grouped);
+    space->is_own_grouped = is_grouped;
+}
+
 static void read_plane(parser *self, tl_reader whole)
 {
     tl_xplane plane = {0};
@@ -280,10 +286,10 @@ static void read_plane(parser *self, tl_reader whole)
             read_line(self, field.body, &plane);
 
     const char *name = tl_catalog_name(self->space->catalog, plane.name);
-    plane.is_gpu = g_str_has_prefix(name, XSPACE_GPU_PLANE_PREFIX);
+    plane.is_annex = g_str_has_prefix(name, XSPACE_OWN_RANGES_PLANE_PREFIX);
+    plane.is_gpu = plane.is_annex || g_str_has_prefix(name, XSPACE_GPU_PLANE_PREFIX);
     if (strcmp(name, XSPACE_TASK_PLANE) == 0)
-        tl_arg_integer(tl_xstats_find(self->space, plane.stats, XWORD_PROFILE_START),
-                       &self->space->wall_ns);
+        read_task(self->space, plane.stats);
     g_array_append_val(self->space->planes, plane);
 }
 
@@ -372,9 +378,9 @@ tl_xspace *tl_xspace_parse(const uint8_t *bytes, size_t size, tl_catalog *catalo
     parser self = {space, bytes + size, NULL, events, stats};
     read_space(&self, tl_reader_of(bytes, size));
     place_in_time(&self);
-    if (self.damage)
-        space->damage =
-            g_strdup_printf("the file is %s at byte %td",
-                            self.damage == self.end ? "cut short" : "damaged", self.damage - bytes);
+    if (self.damage) /* a cut may fall inside a number */
+        space->damage = g_strdup_printf(
+            "the file is %s at byte %td",
+            self.end - self.damage <= TL_VARINT_MAX ? "cut short" : "damaged", self.damage - bytes);
     return space;
 }

@@ -1,5 +1,7 @@
 /* The field numbers of xplane.proto, and the names that xprof gives a meaning. */
 #pragma once
+#include <stdbool.h>
+#include <stdint.h>
 
 // clang-format off
 enum { XSPACE_PLANE = 1, XSPACE_ERROR, XSPACE_WARNING, XSPACE_HOSTNAME };
@@ -21,3 +23,24 @@ enum { XMAP_KEY = 1, XMAP_VALUE };
 /* Lines with ids from here on repeat the time of other lines. The first holds the steps. */
 #define XSPACE_FIRST_DERIVED_LINE 0xdeadbeefU
 #define XSPACE_DERIVED_LINES 1024
+
+static inline bool tl_xline_is_derived(int64_t id)
+{
+    return id >= INT32_MIN && id <= UINT32_MAX &&
+           (uint32_t)id - XSPACE_FIRST_DERIVED_LINE < XSPACE_DERIVED_LINES;
+}
+
+/* Times lie within this of 0, so that no sum or difference of them overflows. */
+#define XSPACE_MAX_PS (INT64_MAX / 4)
+
+/* Stats of tapline's own, with which an export reads back as it was. */
+#define XSPACE_OWN_IS_GROUPED "tapline_is_grouped" /* of the task's plane, in every export */
+#define XSPACE_OWN_KIND "tapline_kind"             /* of metadata, whose display name is the name */
+#define XSPACE_OWN_THREAD "tapline_thread"         /* of a step: the id of its thread's line */
+#define XSPACE_OWN_FATE "tapline_unfinished"
+#define XSPACE_OWN_STEP_KIND "step"
+#define XSPACE_OWN_OPEN_FATE "open"
+
+/* xprof stretches a step over any event on a GPU's plane, so what is not work lies in a plane of
+ * this name, on lines with the ids of their streams. */
+#define XSPACE_OWN_RANGES_PLANE_PREFIX "/device:CUSTOM:Ranges and waits of GPU:"

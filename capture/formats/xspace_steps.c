@@ -1,6 +1,5 @@
 /* A group's extent in time, from its markers on the host and on the devices. */
 #include "capture/formats/xspace_group.h"
-#include "capture/formats/xspace_schema.h"
 
 typedef struct {
     bool exists;

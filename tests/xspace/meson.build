@@ -1,1 +1,1 @@
-test_sources += files('builder.c')
+test_sources += files('builder.c', 'export.c', 'grouping.c', 'import.c', 'reading.c')
