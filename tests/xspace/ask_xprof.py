@@ -1,8 +1,9 @@
 """Prints what xprof makes of an XSpace file: the rows of each table of each tool named, as JSON."""
 
 import json
-import os
+import shutil
 import sys
+import tempfile
 
 from xprof.convert.raw_to_tool_data import xspace_to_tool_data
 
@@ -16,11 +17,14 @@ def rows_of(table):
 
 
 def ask(path, tool):
-    data, _ = xspace_to_tool_data([os.path.abspath(path)], tool, {"use_saved_result": False})
+    data, _ = xspace_to_tool_data([path], tool, {})
     answer = json.loads(data)
     tables = answer if isinstance(answer, list) else [answer]
     return [{"rows": rows_of(table), "properties": table.get("p", {})} for table in tables]
 
 
 if __name__ == "__main__":
-    json.dump({tool: ask(sys.argv[1], tool) for tool in sys.argv[2:]}, sys.stdout)
+    # xprof caches its results beside the file, so each run gets a new folder.
+    with tempfile.TemporaryDirectory() as folder:
+        copy = shutil.copy(sys.argv[1], folder)
+        json.dump({tool: ask(copy, tool) for tool in sys.argv[2:]}, sys.stdout)
