@@ -1,3 +1,5 @@
+subdir('html')
+
 cli_dependencies = [analysis, control, jansson, dependency('ncursesw', include_type: 'system')]
 cli_lib = static_library(
   'cli',
@@ -20,6 +22,7 @@ cli_lib = static_library(
   'record.c',
   'report.c',
   'report_device.c',
+  'report_html.c',
   'report_rows.c',
   'report_text.c',
   'rm.c',
@@ -33,6 +36,7 @@ cli_lib = static_library(
   'top_screen.c',
   'top_tally.c',
   'units.c',
+  html_sources,
   dependencies: cli_dependencies,
 )
 cli = declare_dependency(link_with: cli_lib, dependencies: cli_dependencies)

@@ -37,6 +37,7 @@ subdir('export')
 subdir('query')
 subdir('diff')
 subdir('analysis')
+subdir('html')
 
 test(
   'all',
