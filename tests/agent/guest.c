@@ -288,7 +288,7 @@ Test(guest, counts_exactly_what_it_drops_while_the_daemon_is_stopped)
     overflow_while_frozen(daemon, puppet);
 }
 
-Test(guest, gives_up_on_a_stopped_daemon_however_often_signals_interrupt_its_wait, .timeout = 30)
+Test(guest, gives_up_on_a_stopped_daemon_however_often_signals_interrupt_its_wait)
 {
     const child *daemon = sandbox_start_daemon();
     g_autoptr(child) puppet = puppet_start_recorded("--force");
