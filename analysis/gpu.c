@@ -158,9 +158,17 @@ static bool is_inside_its_namesake(const tl_row *row)
     return around;
 }
 
-static int compare_idle_causes(const void *a, const void *b)
+/* It holds idle time only by way of the spans inside it, as the outer frames of a stack do. */
+static bool is_wrapper(const tl_idle_cause *cause)
 {
-    return TL_ORDER(((const tl_idle_cause *)b)->idle, ((const tl_idle_cause *)a)->idle);
+    return cause->idle_innermost < cause->idle / 100;
+}
+
+static int compare_idle_causes(const void *left, const void *right)
+{
+    const tl_idle_cause *a = left, *b = right;
+    return is_wrapper(a) != is_wrapper(b) ? TL_ORDER(is_wrapper(a), is_wrapper(b))
+                                          : TL_ORDER(b->idle, a->idle);
 }
 
 static GArray *window_of(tl_gpu *gpu, const GPtrArray *work, const GArray *steps)

@@ -38,7 +38,7 @@ typedef struct {
     /* Idle time is explained within the steps, if there are any, and else within the span. */
     bool is_window_of_steps;
     int64_t window, idle_in_window;
-    GPtrArray *idle_causes; /* tl_idle_cause, by idle */
+    GPtrArray *idle_causes; /* tl_idle_cause, by idle, with mere wrappers last */
     int64_t idle_outside_spans;
 
     /* From the end of a launch to the start of its work. A long delay mostly means a full queue. */

@@ -30,7 +30,7 @@ typedef struct {
 } tl_launch;
 
 typedef struct {
-    uint64_t id;    /* above 0, and the same in every walk of a source */
+    uint64_t id;    /* above 0, and the same in every walk that visits it */
     uint32_t track; /* where it began */
     uint32_t name;
     tl_span_kind kind;

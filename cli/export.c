@@ -70,7 +70,7 @@ static int export(int argc, char **argv)
     g_auto(output) file;
     signal(SIGXFSZ, SIG_IGN);
     if (!output_open(&file, given, fallback, (output_subject){.pid = source->header->pid}) ||
-        !output_differs_from(&file, path) || !output_begin(&file))
+        !output_differs_from(&file, path) || !output_begin_whole(&file))
         return EXIT_FAILURE;
 
     if (chosen->needs_index)
@@ -82,17 +82,13 @@ static int export(int argc, char **argv)
         fail_with(error);
         return EXIT_FAILURE;
     }
-    if (!output_close(&file))
+    if (!input_has_matched(capture, given, &totals) || !output_close(&file))
         return EXIT_FAILURE;
 
     say_caveats(source, &totals);
 
     g_autoptr(json_t) result = totals_row(source, &totals);
-    json_object_set_new(result, "path", json_text_or_null(file.path));
-    if (given->json)
-        print_json(result);
-    else
-        output_print_path(&file);
+    output_print_result(&file, given, result);
     return EXIT_SUCCESS;
 }
 

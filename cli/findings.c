@@ -77,16 +77,18 @@ static const char *span_name(const finder *self, uint32_t name)
  * time. One that holds nearly all of it is likely the main loop, and says nothing. */
 static const tl_idle_cause *telling_idle_cause(const finder *self, const tl_gpu *gpu)
 {
-    const tl_idle_cause *best = NULL;
+    const tl_idle_cause *narrowest = NULL, *largest = NULL;
     for (guint i = 0; i < gpu->idle_causes->len; i++) {
         const tl_idle_cause *cause = gpu->idle_causes->pdata[i];
         double part = share(cause->idle, gpu->idle_in_window);
         if (part >= 2 * NOTABLE && tl_is_input_wait(span_name(self, cause->name)))
             return cause;
-        if (part >= 5 * NOTABLE || (!best && part >= NOTABLE / 2))
-            best = cause;
+        if (part >= 5 * NOTABLE && (!narrowest || cause->idle < narrowest->idle))
+            narrowest = cause;
+        if (part >= NOTABLE / 2 && (!largest || cause->idle > largest->idle))
+            largest = cause;
     }
-    return best;
+    return narrowest ? narrowest : largest;
 }
 
 static void find_idle_gpu(finder *self)
@@ -185,10 +187,10 @@ static void find_top_op(finder *self, bool on_device)
         double idle = analysis->gpu ? idle_share(analysis->gpu) : 1;
         double part = (double)op->self / whole;
         add(self, on_device ? "top_kernel" : "top_op", part * (on_device ? 1 - idle : idle) / 2,
-            "%s takes the most %s time: %.0f%%, or %s in %s %s",
-            short_name(span_name(self, op->name)).text, on_device ? "GPU" : "host", 100 * part,
-            time_text(self, op->self).text, count_text(op->durations.count).text,
-            plural(op->durations.count, "call", "calls"));
+            "%s takes the most %s time: %.*f%%, or %s in %s %s",
+            short_name(span_name(self, op->name)).text, on_device ? "GPU" : "host",
+            part < 0.01 ? 2 : 0, 100 * part, time_text(self, op->self).text,
+            count_text(op->durations.count).text, plural(op->durations.count, "call", "calls"));
         return;
     }
 }

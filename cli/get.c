@@ -46,21 +46,17 @@ static int get(int argc, char **argv)
     g_auto(output) file;
     if (!output_open(&file, given, default_name,
                      (output_subject){.pid = stored ? stored->pid : 0}) ||
-        (stored && !output_differs_from(&file, stored->path)))
+        (stored && !output_differs_from(&file, stored->path)) || !output_begin_whole(&file))
         return EXIT_FAILURE;
 
     g_auto(connection) daemon;
     g_autoptr(Ctl__Reply) reply =
         connection_open(&daemon, given, REQUEST(GET, get, name)) ? download(&daemon, &file) : NULL;
-    if (!reply || reply->n_captures != 1 || !output_begin(&file) || !output_close(&file))
+    if (!reply || reply->n_captures != 1 || !output_close(&file))
         return EXIT_FAILURE;
 
     g_autoptr(json_t) result = capture_row(reply->captures[0]);
-    json_object_set_new(result, "path", json_text_or_null(file.path));
-    if (given->json)
-        print_json(result);
-    else
-        output_print_path(&file);
+    output_print_result(&file, given, result);
     return EXIT_SUCCESS;
 }
 

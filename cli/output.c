@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define DRAFT_SUFFIX ".XXXXXX"
+
 /* A job's id is someone else's text, and must not lead out of the folder. */
 static void append_as_name(GString *path, const char *text)
 {
@@ -69,7 +71,29 @@ bool output_open(output *self, const options *given, const char *fallback, outpu
     return self->file || complain(self, errno);
 }
 
-bool output_begin(output *self)
+bool output_begin_whole(output *self)
+{
+    struct stat status;
+    bool is_replacing = !self->is_ours && !self->has_begun &&
+                        fstat(fileno(self->file), &status) == 0 && S_ISREG(status.st_mode);
+    self->has_begun = self->is_all_or_nothing = true;
+    if (!is_replacing)
+        return true;
+
+    g_autofree char *target = realpath(self->path, NULL); /* so that a link stays a link */
+    g_autofree char *draft = g_strconcat(target ? target : self->path, DRAFT_SUFFIX, NULL);
+    int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return complain(self, errno);
+
+    fchmod(fd, status.st_mode & 0777);
+    dup3(fd, fileno(self->file), O_CLOEXEC);
+    close(fd);
+    self->draft = g_steal_pointer(&draft);
+    return true;
+}
+
+static bool begin(output *self)
 {
     bool is_first = !self->has_begun;
     self->has_begun = true;
@@ -79,7 +103,7 @@ bool output_begin(output *self)
 
 bool output_write(output *self, const void *bytes, size_t size)
 {
-    if (!output_begin(self))
+    if (!begin(self))
         return false;
 
     /* Flushed at once, so that a kill of this process leaves all that has arrived. */
@@ -90,22 +114,41 @@ bool output_write(output *self, const void *bytes, size_t size)
     return complain(self, errno);
 }
 
-bool output_close(output *self)
+static bool put_draft_in_place(const output *self)
+{
+    g_autofree char *target = g_strndup(self->draft, strlen(self->draft) - strlen(DRAFT_SUFFIX));
+    return rename(self->draft, target) == 0;
+}
+
+static bool finish(output *self, bool is_whole)
 {
     FILE *file = g_steal_pointer(&self->file);
     bool has_failed = ferror(file);
 
     has_failed |= fclose(file) != 0;
-    if (self->is_ours && !self->has_begun)
+    has_failed = has_failed || (is_whole && self->draft && !put_draft_in_place(self));
+    if (has_failed)
+        complain(self, errno);
+
+    is_whole &= self->has_begun && !has_failed;
+    if (!is_whole && self->draft)
+        unlink(self->draft);
+    if (!is_whole && self->is_ours && (self->is_all_or_nothing || !self->has_begun))
         unlink(self->path);
-    return self->has_begun && (!has_failed || complain(self, errno));
+    return is_whole;
+}
+
+bool output_close(output *self)
+{
+    return finish(self, true);
 }
 
 void output_clear(output *self)
 {
     if (self->file)
-        output_close(self);
+        finish(self, false);
     g_free(self->path);
+    g_free(self->draft);
 }
 
 char *output_default_name(const char *program)
@@ -125,6 +168,15 @@ void output_print_path(const output *self)
     clear_progress();
     if (strcmp(self->path, "-") != 0)
         puts(self->path);
+}
+
+void output_print_result(const output *self, const options *given, json_t *result)
+{
+    json_object_set_new(result, "path", json_text_or_null(self->path));
+    if (given->json)
+        print_json(result);
+    else
+        output_print_path(self);
 }
 
 bool output_differs_from(const output *self, const char *input)

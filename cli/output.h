@@ -2,6 +2,7 @@
  * until there is something to put in its place. Failures are reported here. */
 #pragma once
 #include "cli/options.h"
+#include "cli/table.h"
 
 #include <stdio.h>
 
@@ -14,15 +15,17 @@ typedef struct {
 typedef struct {
     char *path;
     FILE *file;
-    bool is_ours, has_begun;
+    bool is_ours, has_begun, is_all_or_nothing;
+    char *draft; /* what is being written, until it replaces the file that was there */
     uint64_t size;
 } output;
 
 /* `fallback` is the pattern to use without -o. "-" is standard output. */
 bool output_open(output *self, const options *given, const char *fallback, output_subject subject);
 
-/* Call it before writing to `file`. */
-bool output_begin(output *self);
+/* For a result that is worth nothing in part, before writing to `file`: unless output_close()
+ * succeeds, things stay as they were. A recording is instead kept as far as it got. */
+bool output_begin_whole(output *self);
 bool output_write(output *self, const void *bytes, size_t size);
 
 /* False unless all was written. If nothing was, it leaves no trace. */
@@ -34,6 +37,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(output, output_clear)
 
 /* A name with the time in it, for a recording that was given none. */
 char *output_default_name(const char *program);
+
+/* With --json, `result` with the path added; otherwise as output_print_path(). */
+void output_print_result(const output *self, const options *given, json_t *result);
 
 /* On standard output, as the command's result, unless the file itself went there. */
 void output_print_path(const output *self);

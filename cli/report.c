@@ -60,7 +60,7 @@ static bool claim_page(output *page, const options *given)
 static int write_page(output *page, const tl_analysis *analysis, const char *input_path)
 {
     g_autofree char *title = g_filename_display_basename(input_path);
-    if (!output_begin(page))
+    if (!output_begin_whole(page))
         return EXIT_FAILURE;
 
     write_report_page(analysis, title, page->file);

@@ -238,18 +238,3 @@ json_t *report_overview(const tl_analysis *analysis, size_t max_rows)
     add_device_overview(overview, analysis, max_rows);
     return overview;
 }
-
-json_t *report_document(const tl_analysis *analysis, size_t max_rows)
-{
-    json_t *document = report_overview(analysis, max_rows), *counts = json_object();
-    for (report_list_id id = 0; id < LIST_COUNT; id++) {
-        report_list list = report_list_of(analysis, id);
-        json_t *rows = json_array();
-        for (guint i = 0; i < list.count && json_array_size(rows) < max_rows; i++)
-            json_array_append_new(rows, list.make(analysis, i));
-        json_object_set_new(document, list.key, rows);
-        json_object_set_new(counts, list.key, json_integer(list.count));
-    }
-    json_object_set_new(document, "counts", counts);
-    return document;
-}

@@ -28,9 +28,6 @@ report_list report_list_of(const tl_analysis *analysis, report_list_id id);
 /* All that is not in those lists. Its own lists have `max_rows` at most. */
 json_t *report_overview(const tl_analysis *analysis, size_t max_rows);
 
-/* The overview with the first `max_rows` of each list, and their full lengths under "counts". */
-json_t *report_document(const tl_analysis *analysis, size_t max_rows);
-
 /* These need only the analysis's source and summary. */
 json_t *op_row(const tl_analysis *analysis, guint index);
 json_t *counter_stats_row(const tl_analysis *analysis, guint index); /* NULL with no samples */

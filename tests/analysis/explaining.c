@@ -2,6 +2,8 @@
 #include "tests/analysis/reports.h"
 #include "tests/support/recorder.h"
 
+#include <unistd.h>
+
 SANDBOXED_SUITE(explaining);
 
 #define EVENT(cat, name, pid, tid, ts, dur, args)                                                  \
@@ -172,4 +174,22 @@ Test(explaining, record_counts_spans_as_its_steps)
     assert_equal(length_at(report, "steps"), 5);
     assert_equal(count_of(report, "fc2"), 5);
     assert_text(text_at(json_at(report, "steps.0"), "name"), "fc2");
+}
+
+Test(explaining, an_export_that_fails_leaves_things_as_they_were)
+{
+    write_kineto("trace.json", uneven);
+    cr_assert(g_file_set_contents("old.tap", "precious", -1, NULL) &&
+              symlink("old.tap", "link.tap") == 0);
+
+    assert_tapline(1, "nothing in the capture passes", "export", "trace.json", "--name", "x", "-o",
+                   "new.tap");
+    assert_tapline(1, "nothing in the capture passes", "export", "trace.json", "--name", "x", "-fo",
+                   "link.tap");
+    g_autoptr(outcome) before = run_to_end(ARGV("sh", "-c", "cat old.tap; ls"));
+    assert_text(before->out, "preciouslink.tap\nold.tap\ntrace.json\n");
+
+    assert_tapline(0, "", "export", "trace.json", "-fo", "link.tap");
+    cr_assert(g_file_test("link.tap", G_FILE_TEST_IS_SYMLINK));
+    assert_equal(total_in("old.tap", "spans"), 6);
 }

@@ -1,6 +1,7 @@
 /* Other profilers' traces against an independent count, HTA and TensorFlow: as they are, and as
  * .tap. */
 #include "tests/analysis/reports.h"
+#include "tests/support/traces.h"
 
 SANDBOXED_SUITE(real_traces);
 
@@ -19,11 +20,8 @@ typedef void checker(const json_t *report, const json_t *expected);
 
 static void check_both_ways(const char *name, checker *check, const char *option)
 {
-    g_autofree char *relative = g_strconcat("data/traces/", name, NULL);
-    g_autofree char *path = shared_file(relative),
-                    *values = shared_file("data/traces/expected.json");
-    g_autoptr(json_t) all = json_load_file(values, 0, NULL);
-    const json_t *expected = json_object_get(json_object_get(all, "files"), name);
+    g_autofree char *path = trace_path(name);
+    g_autoptr(json_t) expected = trace_expects(name, NULL);
 
     json_decref(TAPLINE_JSON("export", path, "--format", "tap", "-o", "copy.tap"));
     const char *const files[] = {path, "copy.tap"};

@@ -10,7 +10,8 @@ json_t *trace_expects(const char *name, const char *block)
 {
     g_autofree char *path = trace_path("expected.json");
     g_autoptr(json_t) all = json_load_file(path, 0, NULL);
-    json_t *values = json_object_get(json_object_get(json_object_get(all, "files"), name), block);
-    cr_assert(values, "%s has no %s for %s", path, block, name);
+    json_t *values = json_object_get(json_object_get(all, "files"), name);
+    values = block ? json_object_get(values, block) : values;
+    cr_assert(values, "%s has no %s for %s", path, block ? block : "entry", name);
     return json_incref(values);
 }

@@ -6,5 +6,6 @@
  * if the folder is missing. */
 char *trace_path(const char *name);
 
-/* One source of values for the trace, such as "count" or "hta_whole". The caller frees it. */
+/* One source of values for the trace, such as "count" or "hta_whole"; with NULL, all. The caller
+ * frees it. */
 json_t *trace_expects(const char *name, const char *block);
