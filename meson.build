@@ -11,6 +11,7 @@ cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DTL_VERSION="@0@"'.format(meson.project_version()),
+  '-fwrapv', # times come from outside, and overflow must give a wrong number and nothing worse
   '-Wconversion',
   '-Wformat=2',
   '-Wmissing-prototypes',

@@ -64,6 +64,7 @@ function onWidth(node, draw) {
   const redraw = () => {
     if (node.clientWidth > 0 && node.clientWidth !== drawnAt) draw((drawnAt = node.clientWidth));
   };
+  queueMicrotask(redraw); // before the first paint, which is all that a screenshot waits for
   new ResizeObserver(() => requestAnimationFrame(redraw)).observe(node);
   return node;
 }
