@@ -19,7 +19,8 @@ enum {
 /* What the command needs to know before it starts. */
 typedef struct {
     tl_runtime_dir dir; /* empty without a daemon */
-    uint64_t token;     /* 0 without a recording */
+    bool never_wait;
+    uint64_t token; /* 0 without a recording */
 } briefing;
 
 typedef struct {
@@ -49,6 +50,8 @@ static int become(char **argv, const briefing *told)
     }
     if (told->token)
         setenv("TAPLINE_TOKEN", token, true);
+    if (told->never_wait)
+        setenv("TAPLINE_NEVER_WAIT", "1", true);
     execvp(argv[0], argv);
     return errno;
 }
@@ -153,7 +156,7 @@ static int run_recorded(const options *given)
 
     briefing told = {0};
     if (stream_start(&recording, given))
-        told = (briefing){recording.daemon.dir, recording.started->token};
+        told = (briefing){recording.daemon.dir, given->start.never_wait, recording.started->token};
     else
         say("running %s without recording it", program);
 

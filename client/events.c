@@ -17,7 +17,7 @@ void tapline_annotate(tapline_arg arg)
         record.n_words = 1;
         record.text = tl_text_shorten(arg.value.s, TL_RING_MAX_TEXT);
     }
-    tl_write(TL_LOSES_NOTHING, &record);
+    tl_write(TL_SPOILS_SPAN, &record);
 }
 
 void tapline_flops(uint64_t count)

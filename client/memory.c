@@ -120,6 +120,7 @@ tl_ring *tl_memory_create(void)
     madvise(ring, sizeof *ring, MADV_DONTDUMP);
 
     write_preamble(&ring->preamble);
+    ring->never_wait = tl_getenv("TAPLINE_NEVER_WAIT") != NULL; /* until a reader says */
     for (uint32_t cell = 0; cell < memory.n_cells; cell++)
         atomic_store(&ring->cells[cell].bits, memory.levels[cell]);
 

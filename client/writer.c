@@ -196,6 +196,12 @@ static void count_drop(writer *self, tl_ring *ring, uint64_t gate, tl_record_rol
         self->gap_depth--;
     else if (role == TL_CLOSES_SPAN && self->slot)
         atomic_fetch_add_explicit(&self->slot->lost_ends, 1, memory_order_release);
+
+    /* It ends here as lost, and goes on as one that began in the gap. */
+    if (role == TL_SPOILS_SPAN && self->gap_depth == 0 && self->slot) {
+        atomic_fetch_add_explicit(&self->slot->lost_ends, 1, memory_order_release);
+        self->gap_depth = 1;
+    }
 }
 
 /* A span's own time leaves the waiting out: an end keeps its stamp, and all else gets a new one. */

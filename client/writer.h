@@ -8,6 +8,7 @@ typedef enum {
     TL_OPENS_SPAN,
     TL_CLOSES_SPAN,
     TL_LOSES_EVENT, /* a step or a detached span goes with it */
+    TL_SPOILS_SPAN, /* without its argument, the innermost span would give wrong sums */
     TL_LOSES_NOTHING,
 } tl_record_role;
 

@@ -300,6 +300,23 @@ Test(guest, never_waits_if_it_is_told_not_to)
 {
     const child *daemon = sandbox_start_daemon();
     g_autoptr(child) puppet = puppet_start_recorded("--never-wait");
-    json_decref(TAPLINE_JSON("ps")); /* by its answer, the daemon has told the agent */
     assert_equal(overflow_while_frozen(daemon, puppet).waits, 0);
+}
+
+Test(guest, counts_a_span_as_lost_if_its_argument_is_dropped)
+{
+    const child *daemon = sandbox_start_daemon();
+    g_autoptr(child) puppet = puppet_start_recorded("--force");
+    puppet_do(puppet, "begin outer; begin spoiled");
+    freeze(daemon);
+    puppet_do(puppet, "spans filler 1000000; flops 7");
+    kill(daemon->pid, SIGCONT);
+    json_decref(TAPLINE_JSON("record", "--all", "-d", "1ms", "-o", "other.tap")); /* makes room */
+    puppet_do(puppet, "end; end");
+    puppet_finish(puppet);
+
+    g_autoptr(json_t) report = TAPLINE_JSON("report", "out.tap");
+    assert_equal(count_of(report, "spoiled"), 0);
+    assert_equal(count_of(report, "outer"), 1);
+    assert_equal(count_of(report, "filler") + int_at(report, "lost_events"), 1000000 + 1);
 }
