@@ -127,6 +127,12 @@ static bool is_wrapper(const tl_catalog *catalog, const tl_span *span, const cha
                                         "FunctionRun")));
 }
 
+bool tl_activity_depends_on_args(const tl_catalog *catalog, const tl_span *span)
+{
+    return tl_find_arg(catalog, span->args, span->n_args,
+                       tl_is_device_work(span->kind) ? "shape" : TL_ARG_STEP);
+}
+
 tl_activity tl_activity_of(const tl_catalog *catalog, const tl_span *span, tl_rules rules)
 {
     const char *name = tl_catalog_name(catalog, span->name);

@@ -34,3 +34,6 @@ const char *tl_activity_title(tl_activity activity); /* "waiting for input" */
 bool tl_is_communication(const char *kernel);
 bool tl_uses_tensor_cores(const char *kernel, tl_rules rules);
 bool tl_is_input_wait(const char *host_span);
+
+/* If not, its name and kind alone decide. */
+bool tl_activity_depends_on_args(const tl_catalog *catalog, const tl_span *span);

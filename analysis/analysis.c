@@ -2,8 +2,14 @@
 
 enum {
     MOST_ROWS_WITHOUT_NEED = 50000,
-    MOST_STEPS_SAMPLED = 2000
+    MOST_STEPS_SAMPLED = 2000,
+    RETRY_DIVISOR = 16
 };
+
+static bool has_device(const tl_analysis *self)
+{
+    return self->summary->n_device_spans > 0 || tl_has_device_tracks(self->source);
+}
 
 static void summarise(tl_analysis *self)
 {
@@ -16,7 +22,7 @@ static void summarise(tl_analysis *self)
         tl_index_seal(self->own_index);
     } else {
         self->summary = tl_summarise(source, NULL);
-        bool needs_index = self->summary->steps->len > 0 || self->summary->n_device_spans > 0;
+        bool needs_index = self->summary->steps->len > 0 || has_device(self);
         if (!self->filter.index)
             self->own_index = needs_index ? tl_index_build(source) : tl_index_new(source);
     }
@@ -29,9 +35,16 @@ static const tl_step *steps_of(const tl_analysis *self)
     return (const tl_step *)self->summary->steps->data;
 }
 
+/* All that the chosen processes did. */
+static tl_filter surroundings_of(const tl_analysis *self)
+{
+    return (tl_filter){INT64_MIN, INT64_MAX, .by_pid = self->filter.by_pid, .pid = self->filter.pid,
+                       .index = self->filter.index};
+}
+
 static void analyse_whole(tl_analysis *self)
 {
-    const tl_table *table = self->table = tl_table_collect(self->source, self->rules, SIZE_MAX);
+    const tl_table *table = self->table;
     self->breakdown = tl_break_down(table, steps_of(self), self->summary->steps->len);
     self->gpu = tl_analyse_gpu(table, self->summary->steps);
     self->host_ops = tl_host_op_metrics(table);
@@ -41,13 +54,10 @@ static void analyse_whole(tl_analysis *self)
     self->roofline = tl_roofline_of_table(table);
 }
 
-static void break_down_around_median(tl_analysis *self)
+/* NULL if that many steps hold too many spans. */
+static tl_breakdown *try_steps_around_median(const tl_analysis *self, size_t count)
 {
-    const tl_totals *totals = &self->summary->totals;
     const size_t n_steps = self->summary->steps->len;
-    const size_t spans_a_step = totals->spans / n_steps + 1;
-    const size_t count =
-        CLAMP(MOST_ROWS_WITHOUT_NEED / 2 / spans_a_step, 1, MIN(n_steps, MOST_STEPS_SAMPLED));
     const size_t median = (size_t)(self->comparison->steps[TL_MEDIAN] - steps_of(self));
     const tl_step *first = steps_of(self) + MIN(median - MIN(median, count / 2), n_steps - count);
 
@@ -55,19 +65,31 @@ static void break_down_around_median(tl_analysis *self)
     for (const tl_step *step = first; step < first + count; step++)
         last_to_end = step->end > last_to_end->end ? step : last_to_end;
 
-    tl_filter narrow = self->filter;
-    tl_narrow_to_steps(&narrow, self->source, first, last_to_end);
-    self->source->filter = &narrow;
-    g_autoptr(tl_table) table = tl_table_collect(self->source, self->rules, MOST_ROWS_WITHOUT_NEED);
-    self->source->filter = &self->filter;
-    if (table)
-        self->breakdown = tl_break_down(table, first, count);
+    tl_filter during = surroundings_of(self);
+    tl_narrow_to_steps(&during, self->source, first, last_to_end);
+    g_autoptr(tl_table) table =
+        tl_table_collect(self->source, &during, self->rules, MOST_ROWS_WITHOUT_NEED);
+    return table ? tl_break_down(table, first, count) : NULL;
+}
+
+static tl_breakdown *break_down_around_median(const tl_analysis *self)
+{
+    const size_t n_steps = self->summary->steps->len;
+    const size_t spans_a_step = self->summary->totals.spans / n_steps + 1;
+    size_t count =
+        CLAMP(MOST_ROWS_WITHOUT_NEED / 2 / spans_a_step, 1, MIN(n_steps, MOST_STEPS_SAMPLED));
+
+    /* The guess is too high where a filter hides spans from the summary. */
+    tl_breakdown *breakdown;
+    while (!(breakdown = try_steps_around_median(self, count)) && count > 1)
+        count = MAX(count / RETRY_DIVISOR, 1);
+    return breakdown;
 }
 
 static void analyse_in_flat_memory(tl_analysis *self)
 {
     if (self->comparison)
-        break_down_around_median(self);
+        self->breakdown = break_down_around_median(self);
     self->host_ops.ops = g_ptr_array_new();
     self->device_ops.ops = g_ptr_array_new();
     self->kernels = g_ptr_array_new();
@@ -104,8 +126,13 @@ static void analyse_further(tl_analysis *self)
     source->filter = &self->filter;
     if (summary->steps->len > 0)
         self->comparison = tl_compare_steps(source, summary->steps);
-    if (*source->header->format || summary->n_device_spans > 0 ||
-        summary->totals.spans <= MOST_ROWS_WITHOUT_NEED)
+
+    size_t limit =
+        *source->header->format || self->rules.has_device ? SIZE_MAX : MOST_ROWS_WITHOUT_NEED;
+    tl_filter wide = surroundings_of(self);
+    if (summary->totals.spans <= limit)
+        self->table = tl_table_collect(source, &wide, self->rules, limit);
+    if (self->table)
         analyse_whole(self);
     else
         analyse_in_flat_memory(self);
@@ -117,7 +144,7 @@ tl_analysis *tl_analyse(tl_source *source, tl_analysis_options options)
     tl_analysis *self = g_new0(tl_analysis, 1);
     self->source = source;
     summarise(self);
-    self->rules = (tl_rules){options.as_tensorflow, self->summary->n_device_spans > 0};
+    self->rules = (tl_rules){options.as_tensorflow, has_device(self)};
     analyse_further(self);
     find_peaks(self, options);
     return self;

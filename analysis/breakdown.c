@@ -16,7 +16,8 @@ typedef struct {
  * works on the last. Where they overlap, or the source has grouped them, only its own spans do. */
 static bool goes_by_time(const tl_table *table, uint32_t process)
 {
-    return !table->source->header->is_grouped && !tl_index_steps_overlap(table->index, process);
+    bool has_groups = table->source->header->is_grouped && tl_index_steps(table->index)->len > 0;
+    return !has_groups && !tl_index_steps_overlap(table->index, process);
 }
 
 static scope *scope_of(const tl_table *table, tl_groups *scopes, uint32_t track,
@@ -100,9 +101,11 @@ tl_breakdown *tl_break_down(const tl_table *table, const tl_step *steps, size_t 
     g_autoptr(GPtrArray) scopes = tl_groups_finish(groups, NULL);
     for (guint i = 0; i < scopes->len; i++) {
         seal_scope(scopes->pdata[i]);
-        tl_times all = times_within(scopes->pdata[i], INT64_MIN / 2, INT64_MAX / 2);
-        result->compute_16 += all.of[TL_ACTIVITY_DEVICE_COMPUTE_16];
-        result->compute_32 += all.of[TL_ACTIVITY_DEVICE_COMPUTE_32];
+        if (table->device_start < table->device_end) {
+            tl_times all = times_within(scopes->pdata[i], table->device_start, table->device_end);
+            result->compute_16 += all.of[TL_ACTIVITY_DEVICE_COMPUTE_16];
+            result->compute_32 += all.of[TL_ACTIVITY_DEVICE_COMPUTE_32];
+        }
     }
 
     for (size_t i = 0; i < n_steps; i++) {

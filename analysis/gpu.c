@@ -16,7 +16,14 @@ static int compare_starts(const void *a, const void *b)
     return TL_ORDER((*(const tl_row *const *)a)->start, (*(const tl_row *const *)b)->start);
 }
 
-static tl_gpu_time time_of(const GPtrArray *work)
+/* Whatever runs while the work in range does keeps the device busy too. */
+static bool is_in_span(const tl_table *table, const tl_row *work)
+{
+    return work->is_in_range ||
+           (work->start < table->device_end && work->end > table->device_start);
+}
+
+static tl_gpu_time time_of(const tl_table *table, const GPtrArray *work)
 {
     g_autoptr(GArray) any = tl_intervals_new(), compute = tl_intervals_new(),
                       communication = tl_intervals_new();
@@ -24,10 +31,15 @@ static tl_gpu_time time_of(const GPtrArray *work)
 
     for (guint i = 0; i < work->len; i++) {
         const tl_row *row = row_at(work, i);
-        tl_intervals_add(any, row->start, row->end);
+        if (!is_in_span(table, row))
+            continue;
+
+        int64_t start = MAX(row->start, table->device_start),
+                end = MIN(row->end, table->device_end);
+        tl_intervals_add(any, start, end);
         if (row->kind != TL_KIND_KERNEL)
             continue;
-        tl_intervals_add(row->is_communication ? communication : compute, row->start, row->end);
+        tl_intervals_add(row->is_communication ? communication : compute, start, end);
         time.n_communication_kernels += row->is_communication;
     }
 
@@ -59,6 +71,9 @@ static GPtrArray *time_by_device(const tl_table *table, const GPtrArray *work)
     tl_groups *groups = tl_groups_new(sizeof(int32_t), sizeof(device));
     g_autoptr(GPtrArray) devices = g_ptr_array_new();
     for (guint i = 0; i < work->len; i++) {
+        if (!is_in_span(table, row_at(work, i)))
+            continue;
+
         device *on = tl_groups_row(groups, &tl_row_track(table, row_at(work, i))->device);
         if (!on->work) {
             on->work = g_ptr_array_new();
@@ -69,7 +84,7 @@ static GPtrArray *time_by_device(const tl_table *table, const GPtrArray *work)
 
     for (guint i = 0; i < devices->len; i++) {
         device *each = devices->pdata[i];
-        each->result.time = time_of(each->work);
+        each->result.time = time_of(table, each->work);
         g_ptr_array_unref(each->work);
     }
     return tl_groups_finish(groups, compare_busy_times);
@@ -87,6 +102,9 @@ static GPtrArray *gaps_by_stream(const tl_table *table, const GPtrArray *work)
 
     for (guint i = 0; i < work->len; i++) {
         const tl_row *row = row_at(work, i);
+        if (!is_in_span(table, row))
+            continue;
+
         stream *on = tl_groups_row(groups, &row->track);
         const tl_row *last = on->last;
         on->last = row;
@@ -108,6 +126,9 @@ static void add_launches(tl_gpu *gpu, const GPtrArray *work)
 {
     for (guint i = 0; i < work->len; i++) {
         const tl_row *row = row_at(work, i);
+        if (!row->is_in_range)
+            continue;
+
         int64_t delay = row->launch ? MAX(row->start - row->launch->end, 0) : 0;
         gpu->n_launched += row->launch != NULL;
         gpu->n_without_launch += row->launch == NULL;
@@ -119,9 +140,12 @@ static void add_launches(tl_gpu *gpu, const GPtrArray *work)
 static void add_gap(tl_gpu *gpu, GPtrArray *by_track, const GArray *window, int64_t start,
                     int64_t end, const tl_launch *cause)
 {
-    gpu->idle_in_window += tl_intervals_within(window, start, end);
+    int64_t idle = tl_intervals_within(window, start, end);
+    gpu->idle_in_window += idle;
     if (!cause)
         return;
+
+    gpu->idle_outside_spans += idle; /* until a span claims it */
     if (!by_track->pdata[cause->track])
         by_track->pdata[cause->track] = tl_intervals_new();
     tl_intervals_add_within(by_track->pdata[cause->track], start, end, window);
@@ -150,12 +174,22 @@ static GPtrArray *gaps_by_launching_thread(tl_gpu *gpu, const tl_table *table,
     return by_track;
 }
 
-static bool is_inside_its_namesake(const tl_row *row)
+/* The span that has last counted idle time for a name, on a track. */
+typedef struct {
+    uint32_t track, name;
+    const tl_row *last;
+} claim;
+
+/* Idle time counts once for a name, however deep it recurses. Rows come in order of start. */
+static int64_t claim_idle_time(tl_groups *claims, const tl_row *row, const GArray *gaps)
 {
-    const tl_row *around = row->parent;
-    while (around && around->name != row->name)
-        around = around->parent;
-    return around;
+    claim *before = tl_groups_row(claims, &(claim){row->track, row->name});
+    int64_t start = before->last ? MAX(row->start, before->last->end) : row->start;
+    if (start >= row->end)
+        return 0;
+
+    before->last = row;
+    return tl_intervals_within(gaps, start, row->end);
 }
 
 /* It holds idle time only by way of the spans inside it, as the outer frames of a stack do. */
@@ -171,17 +205,19 @@ static int compare_idle_causes(const void *left, const void *right)
                                           : TL_ORDER(b->idle, a->idle);
 }
 
-static GArray *window_of(tl_gpu *gpu, const GPtrArray *work, const GArray *steps)
+static GArray *window_of(tl_gpu *gpu, const tl_table *table, const GArray *steps)
 {
     GArray *window = tl_intervals_new();
     for (guint i = 0; i < steps->len; i++)
         tl_intervals_add(window, g_array_index(steps, tl_step, i).start,
                          g_array_index(steps, tl_step, i).end);
-    if (steps->len == 0)
-        tl_intervals_add(window, row_at(work, 0)->start, row_at(work, 0)->start + gpu->time.span);
-
     tl_intervals_seal(window);
-    gpu->is_window_of_steps = steps->len > 0;
+
+    gpu->is_window_of_steps = tl_intervals_length(window) > 0;
+    if (!gpu->is_window_of_steps) {
+        tl_intervals_add(window, table->device_start, table->device_end);
+        tl_intervals_seal(window);
+    }
     gpu->window = tl_intervals_length(window);
     return window;
 }
@@ -189,11 +225,11 @@ static GArray *window_of(tl_gpu *gpu, const GPtrArray *work, const GArray *steps
 static void find_idle_causes(tl_gpu *gpu, const tl_table *table, const GPtrArray *work,
                              const GArray *steps)
 {
-    g_autoptr(GArray) window = window_of(gpu, work, steps);
+    g_autoptr(GArray) window = window_of(gpu, table, steps);
     g_autoptr(GPtrArray) gaps_by_track = gaps_by_launching_thread(gpu, table, work, window);
     tl_groups *causes = tl_groups_new(sizeof(uint32_t), sizeof(tl_idle_cause));
+    tl_groups *claims = tl_groups_new(offsetof(claim, last), sizeof(claim));
 
-    gpu->idle_outside_spans = gpu->idle_in_window;
     for (const tl_row *row = table->rows; row < table->rows + table->count; row++) {
         const GArray *gaps = gaps_by_track->pdata[row->track];
         int64_t idle = gaps ? tl_intervals_within(gaps, row->start, row->end) : 0;
@@ -201,7 +237,7 @@ static void find_idle_causes(tl_gpu *gpu, const tl_table *table, const GPtrArray
             continue;
 
         tl_idle_cause *cause = tl_groups_row(causes, &row->name);
-        cause->idle += is_inside_its_namesake(row) ? 0 : idle;
+        cause->idle += claim_idle_time(claims, row, gaps);
         cause->idle_innermost += idle;
         if (row->parent)
             ((tl_idle_cause *)tl_groups_row(causes, &row->parent->name))->idle_innermost -= idle;
@@ -211,22 +247,24 @@ static void find_idle_causes(tl_gpu *gpu, const tl_table *table, const GPtrArray
 
     gpu->idle_outside_spans = MAX(gpu->idle_outside_spans, 0); /* spans that do not nest overlap */
     gpu->idle_causes = tl_groups_finish(causes, compare_idle_causes);
+    g_ptr_array_unref(tl_groups_finish(claims, NULL));
     for (guint track = 0; track < gaps_by_track->len; track++)
         g_clear_pointer(&gaps_by_track->pdata[track], g_array_unref);
 }
 
 tl_gpu *tl_analyse_gpu(const tl_table *table, const GArray *steps)
 {
+    if (table->device_start > table->device_end)
+        return NULL;
+
     g_autoptr(GPtrArray) work = g_ptr_array_new();
     for (size_t i = 0; i < table->count; i++)
         if (tl_is_device_work(table->rows[i].kind))
             g_ptr_array_add(work, &table->rows[i]);
-    if (work->len == 0)
-        return NULL;
     g_ptr_array_sort(work, compare_starts);
 
     tl_gpu *gpu = g_new(tl_gpu, 1);
-    *gpu = (tl_gpu){time_of(work), time_by_device(table, work), gaps_by_stream(table, work)};
+    *gpu = (tl_gpu){time_of(table, work), time_by_device(table, work), gaps_by_stream(table, work)};
     add_launches(gpu, work);
     find_idle_causes(gpu, table, work, steps);
     return gpu;

@@ -35,17 +35,17 @@ typedef struct {
     GPtrArray *devices; /* tl_device_time, the busiest first */
     GPtrArray *streams; /* tl_stream_gaps */
 
-    /* Idle time is explained within the steps, if there are any, and else within the span. */
+    /* Idle time is explained within the steps, if they take time, and else within the span. */
     bool is_window_of_steps;
     int64_t window, idle_in_window;
-    GPtrArray *idle_causes; /* tl_idle_cause, by idle, with mere wrappers last */
-    int64_t idle_outside_spans;
+    GPtrArray *idle_causes;     /* tl_idle_cause, by idle, with mere wrappers last */
+    int64_t idle_outside_spans; /* where the launching thread is known */
 
     /* From the end of a launch to the start of its work. A long delay mostly means a full queue. */
     uint64_t n_launched, n_without_launch;
     int64_t total_delay, longest_delay;
 } tl_gpu;
 
-/* NULL if the table has no device work. */
+/* NULL if the table has no device work in range. */
 tl_gpu *tl_analyse_gpu(const tl_table *table, const GArray *steps);
 void tl_gpu_free(tl_gpu *gpu);

@@ -41,7 +41,7 @@ GPtrArray *tl_kernel_stats_of(const tl_table *table)
 
     for (const tl_row *row = table->rows; row < table->rows + table->count; row++) {
         int64_t duration = tl_row_duration(row);
-        if (row->kind != TL_KIND_KERNEL)
+        if (row->kind != TL_KIND_KERNEL || !row->is_chosen)
             continue;
 
         tl_kernel_stats *stats =

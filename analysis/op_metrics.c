@@ -56,13 +56,17 @@ tl_op_metrics tl_host_op_metrics(const tl_table *table)
         if (tl_is_device_work(row->kind) || !tl_row_is_op(row))
             continue;
 
-        place *thread = extend_place(threads, row->track, row);
-        const tl_row *around = tl_row_enclosing(row, tl_row_is_op);
-        add_occurrence(ops, row->op, row);
-        if (around)
-            ((tl_op_metric *)tl_groups_row(ops, &around->op))->self -= tl_row_duration(row);
-        else
-            thread->op_time += tl_row_duration(row);
+        int64_t duration = tl_row_duration(row);
+        if (row->is_chosen) {
+            add_occurrence(ops, row->op, row);
+            extend_place(threads, row->track, row)->op_time += duration;
+        }
+
+        const tl_row *around = row->op_around;
+        if (around && around->is_chosen) {
+            ((tl_op_metric *)tl_groups_row(ops, &around->op))->self -= duration;
+            extend_place(threads, around->track, around)->op_time -= duration;
+        }
     }
     return finish(ops, threads);
 }
@@ -73,7 +77,7 @@ tl_op_metrics tl_device_op_metrics(const tl_table *table)
     tl_groups *devices = tl_groups_new(sizeof(int64_t), sizeof(place));
 
     for (const tl_row *row = table->rows; row < table->rows + table->count; row++) {
-        if (!tl_is_device_work(row->kind))
+        if (!tl_is_device_work(row->kind) || !row->is_chosen)
             continue;
 
         place *device = extend_place(devices, tl_row_track(table, row)->device, row);

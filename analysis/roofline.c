@@ -2,25 +2,26 @@
 
 #include "analysis/groups.h"
 
-static bool has_flops(const tl_row *row)
-{
-    return row->work.flops > 0;
-}
-
 static int compare_times(const void *a, const void *b)
 {
     return TL_ORDER(((const tl_roofline_op *)b)->time, ((const tl_roofline_op *)a)->time);
 }
 
-/* By row: the time of the device work launched inside it, for those that have FLOPs. */
+/* By row: the time of the device work launched inside it. */
 static int64_t *sum_device_times(const tl_table *table)
 {
+    const tl_row *rows = table->rows;
     int64_t *times = g_new0(int64_t, table->count);
-    for (const tl_row *row = table->rows; row < table->rows + table->count; row++) {
-        const tl_row *around = tl_is_device_work(row->kind) ? tl_table_launcher(table, row) : NULL;
-        while (around && (around = tl_row_enclosing(around, has_flops)))
-            times[around - table->rows] += tl_row_duration(row);
+
+    for (size_t i = 0; i < table->count; i++) {
+        const tl_row *launcher =
+            tl_is_device_work(rows[i].kind) ? tl_table_launcher(table, &rows[i]) : NULL;
+        if (launcher)
+            times[launcher - rows] += tl_row_duration(&rows[i]);
     }
+    for (size_t i = table->count; i-- > 0;)
+        if (rows[i].parent)
+            times[rows[i].parent - rows] += times[i];
     return times;
 }
 
@@ -33,8 +34,8 @@ GPtrArray *tl_roofline_of_table(const tl_table *table)
         bool is_device_work = tl_is_device_work(row->kind);
         int64_t device_time =
             is_device_work ? tl_row_duration(row) : device_times[row - table->rows];
-        /* Such a framework op only queued its work, and that is not in the capture. */
-        if (!has_flops(row) || (table->rules.has_device && tl_row_is_op(row) && device_time == 0))
+        bool is_its_work_missing = table->rules.has_device && tl_row_is_op(row) && device_time == 0;
+        if (!row->is_chosen || row->work.flops == 0 || is_its_work_missing)
             continue;
 
         const char *name = is_device_work && row->op.name ? row->op.name : tl_row_name(table, row);

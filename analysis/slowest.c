@@ -38,14 +38,18 @@ static void add_span(void *context, const tl_span *span)
     }
 }
 
+bool tl_has_device_tracks(const tl_source *source)
+{
+    for (guint i = 0; i < source->catalog->tracks->len; i++)
+        if (tl_catalog_track(source->catalog, i)->is_device)
+            return true;
+    return false;
+}
+
 bool tl_narrow_to_steps(tl_filter *filter, const tl_source *source, const tl_step *first,
                         const tl_step *last)
 {
-    const GPtrArray *tracks = source->catalog->tracks;
-    for (guint i = 0; i < tracks->len; i++)
-        if (((const tl_track *)tracks->pdata[i])->is_device)
-            return false;
-    if (source->header->is_grouped)
+    if (source->header->is_grouped || tl_has_device_tracks(source))
         return false;
 
     filter->from = MAX(filter->from, first->start);
@@ -56,7 +60,9 @@ bool tl_narrow_to_steps(tl_filter *filter, const tl_source *source, const tl_ste
 static void read_steps(comparer *self, tl_source *source)
 {
     const tl_filter *original = source->filter;
-    tl_filter narrow[2] = {*original, *original};
+    tl_filter whole_steps = *original;
+    whole_steps.until = INT64_MAX; /* a step that starts in the range may end after it */
+    tl_filter narrow[2] = {whole_steps, whole_steps};
     bool are_apart = source->can_skip;
 
     for (int which = TL_SLOWEST; which <= TL_MEDIAN; which++)
@@ -66,7 +72,7 @@ static void read_steps(comparer *self, tl_source *source)
     for (int walk = 0; walk < 1 + are_apart; walk++) {
         self->is_wanted[TL_SLOWEST] = !are_apart || walk == TL_SLOWEST;
         self->is_wanted[TL_MEDIAN] = !are_apart || walk == TL_MEDIAN;
-        source->filter = are_apart ? &narrow[walk] : original;
+        source->filter = are_apart ? &narrow[walk] : &whole_steps;
         tl_walk(source, &(tl_visitor){add_span, .context = self});
     }
     source->filter = original;

@@ -25,6 +25,8 @@ typedef struct {
 tl_step_comparison *tl_compare_steps(tl_source *source, const GArray *steps);
 void tl_step_comparison_free(tl_step_comparison *comparison);
 
+bool tl_has_device_tracks(const tl_source *source);
+
 /* Narrows the times of `filter` to those steps, if nothing of theirs can start outside them. */
 bool tl_narrow_to_steps(tl_filter *filter, const tl_source *source, const tl_step *first,
                         const tl_step *last);

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* What a name says. Outside TensorFlow's traces, that is the same for all its spans of a kind. */
+/* What a name says, which holds for all its spans of a kind unless their arguments say more. */
 typedef struct {
     bool is_known, is_communication;
     uint8_t activity;
@@ -15,6 +15,7 @@ typedef struct {
     GArray *rows;
     size_t limit;
     GArray *readings; /* by name and kind */
+    tl_sieve in_range, chosen;
 } collector;
 
 static const char *text_arg(const collector *self, const tl_span *span, const char *key)
@@ -84,7 +85,7 @@ static tl_op_name op_of_device_work(const collector *self, const tl_span *span)
     if (!stated && !self->table->rules.as_tensorflow)
         stated = text_arg(self, span, "level 0"); /* its name in 2020 */
     if (hlo && !self->table->rules.as_tensorflow)
-        return (tl_op_name){keep(self, hlo), keep(self, "HLO")};
+        return (tl_op_name){keep(self, hlo), keep(self, TL_HLO_OP_TYPE)};
     return stated ? stated_op(self, stated) : (tl_op_name){0};
 }
 
@@ -114,13 +115,24 @@ static name_reading read_name(collector *self, const tl_span *span)
         g_array_set_size(self->readings, index + 1);
 
     name_reading *reading = &g_array_index(self->readings, name_reading, index);
-    if (!reading->is_known || self->is_tensorflow)
+    bool is_special = tl_activity_depends_on_args(self->catalog, span);
+    if (!reading->is_known || is_special)
         *reading =
-            (name_reading){true,
+            (name_reading){!is_special,
                            span->kind == TL_KIND_KERNEL &&
                                tl_is_communication(tl_catalog_name(self->catalog, span->name)),
                            (uint8_t)tl_activity_of(self->catalog, span, self->table->rules)};
     return *reading;
+}
+
+static void mark_by_filter(collector *self, tl_row *row, tl_span span)
+{
+    row->is_in_range = tl_sieve_passes_span(&self->in_range, &span);
+    row->is_chosen = tl_sieve_passes_span(&self->chosen, &span);
+    if (row->is_in_range && tl_is_device_work(span.kind)) {
+        self->table->device_start = MIN(self->table->device_start, span.start);
+        self->table->device_end = MAX(self->table->device_end, span.end);
+    }
 }
 
 static void add_row(void *context, const tl_span *span)
@@ -133,6 +145,7 @@ static void add_row(void *context, const tl_span *span)
 
     tl_row row = {span->id,    span->start, span->end,          span->self,
                   span->track, span->name,  .step = span->step, span->launch};
+    mark_by_filter(self, &row, *span);
     for (uint32_t i = span->depth; i-- > 0 && !row.parent_id;)
         row.parent_id = tl_frame_is_shown(&span->parents[i]) ? span->parents[i].id : 0;
 
@@ -163,33 +176,66 @@ static const tl_row *find_row(const tl_table *table, uint64_t id)
     return bsearch(&id, table->rows, table->count, sizeof *table->rows, compare_ids);
 }
 
-tl_table *tl_table_collect(tl_source *source, tl_rules rules, size_t limit)
+static void collect_rows(tl_table *table, tl_source *source, const tl_filter *wide, size_t limit)
 {
-    g_autoptr(tl_table) table = g_new(tl_table, 1);
-    *table =
-        (tl_table){source, source->filter->index, rules, .texts = g_string_chunk_new(4096),
-                   .shapes = g_hash_table_new_full(hash_shape, are_shapes_equal, g_free, NULL)};
-    g_autoptr(GArray) readings = g_array_new(false, true, sizeof(name_reading));
-    collector self = {table,
-                      source->catalog,
-                      strcmp(source->header->format, "xspace") == 0,
-                      g_array_sized_new(false, false, sizeof(tl_row), 1),
-                      limit,
-                      readings};
+    const tl_filter *original = source->filter;
+    tl_filter chosen = *original;
+    chosen.index = NULL; /* the walk has placed the spans already */
+    tl_filter in_range = chosen;
+    in_range.name = NULL;
 
+    g_autoptr(GArray) readings = g_array_new(false, true, sizeof(name_reading));
+    collector self = {
+        .table = table,
+        .catalog = source->catalog,
+        .is_tensorflow = strcmp(source->header->format, "xspace") == 0,
+        .rows = g_array_sized_new(false, false, sizeof(tl_row), 1),
+        .limit = limit,
+        .readings = readings,
+        .in_range = tl_sieve_new(&in_range, source->catalog),
+        .chosen = tl_sieve_new(&chosen, source->catalog),
+    };
+
+    source->filter = wide;
     tl_walker *walker = tl_walker_new(source, &(tl_visitor){add_row, .context = &self});
     while (self.rows->len <= limit && tl_walker_advance(walker))
         continue;
     tl_walker_free(walker);
+    source->filter = original;
 
+    tl_sieve_clear(&self.in_range);
+    tl_sieve_clear(&self.chosen);
     table->count = self.rows->len;
     table->rows = (tl_row *)g_array_free(self.rows, false);
+}
+
+static void link_rows(tl_table *table)
+{
+    qsort(table->rows, table->count, sizeof *table->rows, compare_ids);
+    for (tl_row *row = table->rows; row < table->rows + table->count; row++) {
+        row->parent = find_row(table, row->parent_id);
+        if (row->parent)
+            row->op_around = tl_row_is_op(row->parent) ? row->parent : row->parent->op_around;
+    }
+}
+
+tl_table *tl_table_collect(tl_source *source, const tl_filter *wide, tl_rules rules, size_t limit)
+{
+    g_autoptr(tl_table) table = g_new(tl_table, 1);
+    *table = (tl_table){
+        .source = source,
+        .index = wide->index,
+        .rules = rules,
+        .device_start = INT64_MAX,
+        .device_end = INT64_MIN,
+        .texts = g_string_chunk_new(4096),
+        .shapes = g_hash_table_new_full(hash_shape, are_shapes_equal, g_free, NULL),
+    };
+
+    collect_rows(table, source, wide, limit);
     if (table->count > limit)
         return NULL;
-
-    qsort(table->rows, table->count, sizeof *table->rows, compare_ids);
-    for (size_t i = 0; i < table->count; i++)
-        table->rows[i].parent = find_row(table, table->rows[i].parent_id);
+    link_rows(table);
     return g_steal_pointer(&table);
 }
 
@@ -212,9 +258,8 @@ tl_op_name tl_table_op_of(const tl_table *table, const tl_row *device_work)
     if (device_work->op.name || !launcher || !launcher->parent || table->rules.as_tensorflow)
         return device_work->op;
 
-    const tl_row *around = tl_row_enclosing(launcher, tl_row_is_op);
-    if (around)
-        return around->op;
+    if (launcher->op_around)
+        return launcher->op_around->op;
     return (tl_op_name){
         g_string_chunk_insert_const(table->texts, tl_row_name(table, launcher->parent)),
         g_string_chunk_insert_const(table->texts, "")};

@@ -1,10 +1,15 @@
 /* Finished spans held in memory, with their links resolved, for the analyses that relate one track
- * to another. About 130 bytes a span. */
+ * to another. About 130 bytes a span.
+ *
+ * It also holds the spans that the user's filter leaves out, marked as such: without them a device
+ * would look idle, and a kernel would have no op. */
 #pragma once
 #include "analysis/activity.h"
 #include "analysis/tf_op.h"
 #include "analysis/work.h"
 #include "capture/walk.h"
+
+#define TL_HLO_OP_TYPE "HLO"
 
 /* Equal ones are the same object. What is not known is 0. */
 typedef struct {
@@ -21,6 +26,7 @@ struct tl_row {
         uint64_t parent_id; /* while it is collected */
         const tl_row *parent;
     };
+    const tl_row *op_around; /* the nearest span around it that is an op, or NULL */
     const tl_step *step;
     const tl_launch *launch;
 
@@ -35,7 +41,9 @@ struct tl_row {
     uint32_t tracing_count;
     uint8_t kind;     /* tl_span_kind */
     uint8_t activity; /* tl_activity */
-    bool is_eager, is_communication;
+    bool is_eager : 1, is_communication : 1;
+    bool is_in_range : 1; /* the user's filter passes it, whatever its name */
+    bool is_chosen : 1;   /* and its name too */
 };
 
 typedef struct {
@@ -44,13 +52,16 @@ typedef struct {
     tl_rules rules;
     tl_row *rows; /* a parent comes before its children */
     size_t count;
+    int64_t device_start,
+        device_end; /* of the device work in range; start > end if there is none */
 
     GStringChunk *texts;
     GHashTable *shapes;
 } tl_table;
 
-/* Walks the source, whose filter must have an index. NULL if there are more than `limit` spans. */
-tl_table *tl_table_collect(tl_source *source, tl_rules rules, size_t limit);
+/* Takes the spans that `wide` passes, and marks those that the source's own filter passes too.
+ * `wide` must have an index. NULL if there are more than `limit`. */
+tl_table *tl_table_collect(tl_source *source, const tl_filter *wide, tl_rules rules, size_t limit);
 void tl_table_free(tl_table *table);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tl_table, tl_table_free)
 
@@ -74,16 +85,6 @@ static inline const char *tl_row_name(const tl_table *table, const tl_row *row)
 static inline const tl_track *tl_row_track(const tl_table *table, const tl_row *row)
 {
     return tl_catalog_track(table->source->catalog, row->track);
-}
-
-/* The nearest span around `row` that is wanted, or NULL. */
-static inline const tl_row *tl_row_enclosing(const tl_row *row,
-                                             bool (*is_wanted)(const tl_row *row))
-{
-    do
-        row = row->parent;
-    while (row && !is_wanted(row));
-    return row;
 }
 
 static inline bool tl_row_is_op(const tl_row *row)

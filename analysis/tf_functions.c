@@ -62,6 +62,23 @@ static tl_tf_function *function_of(tl_groups *functions, const tl_table *table, 
     return tl_groups_row(functions, &name);
 }
 
+static void add_call(tl_tf_function *function, const tl_row *call)
+{
+    function->modes[mode_of(call)].count++;
+    function->modes[mode_of(call)].self += tl_row_duration(call);
+    function->tracing_count = MAX(function->tracing_count, call->tracing_count);
+    function->has_used_xla |= g_str_has_suffix(call->function_call, "-xla");
+    function->has_used_other |= g_str_has_suffix(call->function_call, "-nonXla");
+}
+
+static const tl_row *caller_of(const tl_row *call)
+{
+    const tl_row *around = call->parent;
+    while (around && !is_call(around))
+        around = around->parent;
+    return around;
+}
+
 GPtrArray *tl_tf_functions_of(const tl_table *table)
 {
     tl_groups *functions = tl_groups_new(sizeof(const char *), sizeof(tl_tf_function));
@@ -69,16 +86,11 @@ GPtrArray *tl_tf_functions_of(const tl_table *table)
     for (const tl_row *row = table->rows; row < table->rows + table->count; row++) {
         if (!is_call(row))
             continue;
+        if (row->is_chosen)
+            add_call(function_of(functions, table, row), row);
 
-        tl_tf_function *function = function_of(functions, table, row);
-        function->modes[mode_of(row)].count++;
-        function->modes[mode_of(row)].self += tl_row_duration(row);
-        function->tracing_count = MAX(function->tracing_count, row->tracing_count);
-        function->has_used_xla |= g_str_has_suffix(row->function_call, "-xla");
-        function->has_used_other |= g_str_has_suffix(row->function_call, "-nonXla");
-
-        const tl_row *caller = tl_row_enclosing(row, is_call);
-        if (caller)
+        const tl_row *caller = caller_of(row);
+        if (caller && caller->is_chosen)
             function_of(functions, table, caller)->modes[mode_of(caller)].self -=
                 tl_row_duration(row);
     }

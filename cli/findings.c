@@ -96,15 +96,24 @@ static void find_idle_gpu(finder *self)
     const tl_gpu *gpu = self->analysis->gpu;
     const char *whole = gpu->is_window_of_steps ? "a step" : "the time";
     double idle = idle_share(gpu);
+    guint n_devices = gpu->devices->len;
+    if (gpu->window == 0)
+        return;
+
     if (idle < NOTABLE) {
-        add(self, "gpu_busy", NOTABLE, "GPU busy %.0f%% of %s, so its work sets the pace",
+        g_autofree char *busy = n_devices > 1
+                                    ? g_strdup_printf("At least one of %u GPUs is busy", n_devices)
+                                    : g_strdup("GPU busy");
+        add(self, "gpu_busy", NOTABLE, "%s %.0f%% of %s, so its work sets the pace", busy,
             100 * (1 - idle), whole);
         return;
     }
 
+    g_autofree char *who =
+        n_devices > 1 ? g_strdup_printf("All %u GPUs are", n_devices) : g_strdup("GPU");
     GString *text =
-        add(self, "gpu_idle", idle, "GPU idle %.0f%% of %s (%s of %s in all)", 100 * idle, whole,
-            time_text(self, gpu->idle_in_window).text, time_text(self, gpu->window).text);
+        add(self, "gpu_idle", idle, "%s idle %.0f%% of %s (%s of %s in all)", who, 100 * idle,
+            whole, time_text(self, gpu->idle_in_window).text, time_text(self, gpu->window).text);
     const tl_idle_cause *cause = telling_idle_cause(self, gpu);
     if (cause) {
         const char *name = span_name(self, cause->name);
@@ -125,9 +134,10 @@ static void find_short_kernels(finder *self)
 
     for (const tl_row *row = analysis->table->rows;
          row < analysis->table->rows + analysis->table->count; row++) {
-        n_all += row->kind == TL_KIND_KERNEL;
-        n_short += row->kind == TL_KIND_KERNEL &&
-                   tl_source_ns(analysis->source, tl_row_duration(row)) < SHORT_KERNEL;
+        if (row->kind != TL_KIND_KERNEL || !row->is_in_range)
+            continue;
+        n_all++;
+        n_short += tl_source_ns(analysis->source, tl_row_duration(row)) < SHORT_KERNEL;
     }
     if (idle >= 2 * NOTABLE && n_short >= 100 && 2 * n_short >= n_all)
         add(self, "short_kernels", idle / 3,
@@ -148,12 +158,21 @@ static void find_exposed_communication(finder *self)
             100 * share(time->overlapped, time->communication));
 }
 
+/* XLA names its kernels for what they fuse, which tells nothing of their precision. */
+static bool is_mostly_xla(const tl_analysis *analysis)
+{
+    const GPtrArray *ops = analysis->device_ops.ops;
+    const tl_op_metric *top = ops->len > 0 ? ops->pdata[0] : NULL;
+    return top && strcmp(top->op.type, TL_HLO_OP_TYPE) == 0;
+}
+
 static void find_32_bit_compute(finder *self)
 {
     const tl_analysis *analysis = self->analysis;
     const tl_breakdown *times = analysis->breakdown;
     double part = share(times->compute_32, times->compute_16 + times->compute_32);
-    if (analysis->device && analysis->device->capability_major >= 7 && part >= 0.8)
+    if (analysis->device && analysis->device->capability_major >= 7 && part >= 0.8 &&
+        !is_mostly_xla(analysis))
         add(self, "precision", share(times->compute_32, analysis->gpu->time.span) / 4,
             "%.0f%% of GPU compute is 32-bit, going by the kernels' names and shapes; this GPU is "
             "faster in 16 bits",
@@ -187,10 +206,11 @@ static void find_top_op(finder *self, bool on_device)
         double idle = analysis->gpu ? idle_share(analysis->gpu) : 1;
         double part = (double)op->self / whole;
         add(self, on_device ? "top_kernel" : "top_op", part * (on_device ? 1 - idle : idle) / 2,
-            "%s takes the most %s time: %.*f%%, or %s in %s %s",
+            "%s takes the most %s time%s: %.*f%%, or %s in %s %s",
             short_name(span_name(self, op->name)).text, on_device ? "GPU" : "host",
-            part < 0.01 ? 2 : 0, 100 * part, time_text(self, op->self).text,
-            count_text(op->durations.count).text, plural(op->durations.count, "call", "calls"));
+            analysis->filter.name ? " of those that match --name" : "", part < 0.01 ? 2 : 0,
+            100 * part, time_text(self, op->self).text, count_text(op->durations.count).text,
+            plural(op->durations.count, "call", "calls"));
         return;
     }
 }

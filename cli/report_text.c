@@ -157,6 +157,16 @@ static bool is_async_or_instant(tl_span_kind kind)
     return kind == TL_KIND_ASYNC || kind == TL_KIND_INSTANT;
 }
 
+static guint count_chosen_processes(const tl_analysis *analysis)
+{
+    const tl_catalog *catalog = analysis->source->catalog;
+    guint count = 0;
+    for (guint i = 0; i < catalog->processes->len; i++)
+        count +=
+            !analysis->filter.by_pid || tl_catalog_process(catalog, i)->pid == analysis->filter.pid;
+    return count;
+}
+
 static void print_opening(const report *self)
 {
     const tl_analysis *analysis = self->analysis;
@@ -169,7 +179,7 @@ static void print_opening(const report *self)
     for (size_t i = 0; i < json_array_size(findings); i++)
         print_line("- ", json_string_value(member(json_array_get(findings, i), "text", NULL)));
 
-    guint n_processes = analysis->source->catalog->processes->len;
+    guint n_processes = count_chosen_processes(analysis);
     printf("%s%s %s in %s, from %u %s\n", json_array_size(findings) > 0 ? "\n" : "",
            count_text(totals->spans).text, plural(totals->spans, "span", "spans"),
            time_at(self->overview, "info", "dur_ns").text, n_processes,
@@ -223,18 +233,18 @@ static void print_hardware(const report *self)
 static void print_gpu(const report *self)
 {
     const json_t *gpu = member(self->overview, "gpu", NULL);
+    const json_t *share_of_16_bit = member(self->overview, "precision", "compute_16bit_percent");
     double n_launched = number_at(gpu, "launch", "matched");
 
     print_hardware(self);
     print_table(device_columns, member(gpu, "devices", NULL));
-    printf("Compute is %.0f%% 16-bit, by %s rule.",
-           number_at(self->overview, "precision", "compute_16bit_percent"),
-           self->analysis->rules.as_tensorflow ? "TensorFlow's" : "the wide");
+    if (json_is_number(share_of_16_bit))
+        printf("Compute is %.0f%% 16-bit, by %s rule.\n", json_number_value(share_of_16_bit),
+               self->analysis->rules.as_tensorflow ? "TensorFlow's" : "the wide");
     if (n_launched > 0)
-        printf(" Work starts %s after its launch on average, %s at most.",
+        printf("Work starts %s after its launch on average, %s at most.\n",
                duration_text(llround(number_at(gpu, "launch", "delay_total_ns") / n_launched)).text,
                time_at(gpu, "launch", "delay_max_ns").text);
-    putchar('\n');
 
     print_section("Where the host was while the GPU was idle", cause_columns,
                   member(gpu, "idle_causes", NULL),

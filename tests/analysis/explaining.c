@@ -142,6 +142,78 @@ Test(explaining, filters_keep_self_times_and_say_when_nothing_passes)
     assert_tapline(2, "later than --from", "report", "trace.json", "--from", "2s", "--to", "1s");
 }
 
+Test(explaining, work_that_a_filter_leaves_out_still_keeps_the_gpu_busy)
+{
+    g_autoptr(json_t) whole = KINETO_REPORT(starved);
+    g_autoptr(json_t) kernels = TAPLINE_JSON("report", "trace.json", "--name", "sgemm");
+    g_autoptr(json_t) products = TAPLINE_JSON("report", "trace.json", "--name", "aten::mm");
+    g_autoptr(json_t) cut = TAPLINE_JSON("report", "trace.json", "--to", "1200us");
+
+    assert_text(finding_of(kernels, "gpu_idle"), finding_of(whole, "gpu_idle"));
+    assert_text(finding_of(products, "gpu_idle"), finding_of(whole, "gpu_idle"));
+    assert_text(finding_of(cut, "gpu_idle"), finding_of(whole, "gpu_idle"));
+    cr_assert(json_equal(json_at(kernels, "steps"), json_at(whole, "steps")));
+    cr_assert(json_equal(json_at(cut, "steps"), json_at(whole, "steps")));
+    assert_equal(length_at(json_at(cut, "step_stats"), "differences"), 0);
+
+    assert_text(text_at(json_at(kernels, "kernels.0"), "op"), "aten::mm");
+    assert_equal(length_at(kernels, "host_ops"), 0);
+    assert_equal(number_in(products, "roofline.0.time_ns"), 2 * 590000);
+    assert_equal(length_at(products, "kernels"), 0);
+}
+
+Test(explaining, a_step_is_the_same_when_it_is_chosen_alone)
+{
+    g_autoptr(json_t) whole = KINETO_REPORT(lagging);
+    g_autoptr(json_t) second = TAPLINE_JSON("report", "trace.json", "--step", "2");
+
+    cr_assert(json_equal(json_at(second, "steps.0"), json_at(whole, "steps.1")));
+    assert_equal(number_in(second, "gpu.idle_window.idle_ns"), 0);
+    assert_equal(number_in(second, "gpu.span_ns"), 200000);
+    assert_equal(number_in(second, "gpu.comm_overlapped_ns"), 50000);
+    assert_equal(number_in(second, "gpu.launch.matched"), 1);
+}
+
+Test(explaining, an_op_keeps_its_self_time_when_its_children_are_left_out)
+{
+    g_autoptr(json_t) report = KINETO_REPORT(uneven, "--name", "forward");
+    assert_equal(number_in(report, "host_ops.0.self_ns"), 150000);
+    assert_equal(number_in(report, "op_totals.host.op_ns"), 150000);
+}
+
+Test(explaining, steps_that_take_no_time_and_unknown_launches_explain_no_idle_time)
+{
+    g_autoptr(json_t) report =
+        KINETO_REPORT(STEP(1, 0, 0) KERNEL("a", 1, 7, 0, 10) KERNEL("a", 2, 7, 90, 10));
+    assert_text(finding_of(report, "gpu_idle"),
+                "GPU idle 80% of the time (80.0 us of 100 us in all).");
+}
+
+Test(explaining, idle_time_counts_once_for_a_name_that_recurses)
+{
+    g_autoptr(json_t) report =
+        KINETO_REPORT(STEP(1, 0, 100) OP("f", 0, 50, "") OP("g", 5, 40, "") OP("f", 10, 30, "")
+                          OP("f", 60, 30, "") LAUNCH(1, 80) KERNEL("a", 1, 7, 90, 10));
+    assert_equal(number_in(row_named(json_at(report, "gpu"), "idle_causes", "f"), "idle_ns"),
+                 80000);
+}
+
+Test(explaining, a_finding_about_several_gpus_says_so)
+{
+    g_autoptr(json_t) report = KINETO_REPORT(STEP(1, 0, 100) KERNEL("a", 1, 7, 0, 100) "," EVENT(
+        "kernel", "a", 1, 7, 0, 1, "'device':1,'stream':7"));
+    cr_assert(g_str_has_prefix(finding_of(report, "gpu_busy"), "At least one of 2 GPUs is busy"));
+}
+
+Test(explaining, each_kernel_has_the_precision_of_its_own_shape)
+{
+#define SHAPED(ts, shape) "," EVENT("kernel", "k", 0, 7, ts, 10, "'stream':7,'shape':'" shape "'")
+    g_autoptr(json_t) report = KINETO_REPORT(
+        STEP(1, 0, 100) SHAPED(0, "(half[2])") SHAPED(20, "(float[2])") KERNEL("k", 1, 7, 40, 10));
+    assert_equal(number_in(report, "precision.compute_16bit_ns"), 10000);
+    assert_equal(number_in(report, "precision.compute_32bit_ns"), 20000);
+}
+
 Test(explaining, a_large_capture_is_broken_down_around_its_median_step)
 {
     sandbox_start_daemon();
@@ -154,6 +226,9 @@ Test(explaining, a_large_capture_is_broken_down_around_its_median_step)
     cr_assert_lt(number_in(report, "breakdown.steps"), number_in(report, "step_stats.count"));
     assert_equal(number_in(report, "step_stats.slowest.dur_ns"),
                  number_in(row_named(report, "ops", "span_3_0"), "max_ns"));
+
+    g_autoptr(json_t) named = TAPLINE_JSON("report", "big.tap", "--name", "span_3_0");
+    cr_assert_gt(number_in(named, "breakdown.steps"), 0);
 
     int64_t growth = 0;
     for (size_t i = 0; i < json_array_size(json_at(report, "step_stats.differences")); i++)
