@@ -260,7 +260,7 @@ void tl_event_encoder_finish(tl_event_encoder *encoder, uint32_t track, ZSTD_CCt
     tl_put_bytes(out, encoder->opening.data, encoder->opening.size);
     out->failed |= encoder->opening.failed;
 
-    for (size_t i = 0; i < TL_EVENT_COLUMN_COUNT; i++) {
+    for (tl_event_column i = 0; i < TL_EVENT_COLUMN_COUNT; i++) {
         const tl_buffer *column = &encoder->columns[i];
         tl_column_put(out, zstd, column->data, column->size, style_of(encoder, i));
         out->failed |= column->failed;

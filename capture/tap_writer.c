@@ -77,7 +77,7 @@ static void put_message(tl_tap_writer *self, tl_block_type type, const void *mes
                   TL_COLUMN_REPEATS);
     if (type == TL_BLOCK_ENDING) /* so that it can be found from the end of the file */
         tl_put_u32(&self->out, (uint32_t)(self->out.size - mark + 4));
-    tl_block_end(&self->out, mark, (tl_block){type});
+    tl_block_end(&self->out, mark, (tl_block){(uint16_t)type});
     write_out_if_large(self);
 }
 

@@ -76,7 +76,8 @@ static void put(exporter *self, uint32_t track, tl_event event)
 
 static void put_begin(void *self, const tl_span *span)
 {
-    put(self, span->track, (tl_event){{span->start}, {span->name}, TL_EVENT_BEGIN, span->kind});
+    put(self, span->track,
+        (tl_event){{span->start}, {span->name}, TL_EVENT_BEGIN, (uint16_t)span->kind});
     for (uint32_t i = 0; i < span->n_args; i++)
         put(self, span->track, span->args[i]);
 }

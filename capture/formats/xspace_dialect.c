@@ -27,7 +27,7 @@ const char *tl_xprof_copy_name(const char *name)
 static void add_if_known(tl_xstat_list stats, const char *name, tl_value_type type, uint64_t value)
 {
     if (value > 0)
-        tl_xstat_add(stats, name, &(tl_event){.bits = value, .kind = type});
+        tl_xstat_add(stats, name, &(tl_event){.bits = value, .kind = (uint16_t)type});
 }
 
 void tl_xprof_describe_device(tl_xstat_list stats, const tl_device *device)

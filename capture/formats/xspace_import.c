@@ -207,7 +207,7 @@ static void add_integer(GArray *args, tl_xword name, int64_t value)
 
 static void add_text(GArray *args, tl_xword name, tl_value_type type, const char *text)
 {
-    g_array_append_vals(args, &(tl_event){{.text = text}, {name}, TL_EVENT_ARG, type}, 1);
+    g_array_append_vals(args, &(tl_event){{.text = text}, {name}, TL_EVENT_ARG, (uint16_t)type}, 1);
 }
 
 /* Reads up to three numbers with commas between them, and returns how many. */

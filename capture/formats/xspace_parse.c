@@ -105,7 +105,7 @@ static bool read_value(parser *self, const tl_pb_field *field, tl_event *ret)
     static const tl_value_type numbers[] = {
         [XSTAT_DOUBLE] = TL_VALUE_DOUBLE, [XSTAT_UINT] = TL_VALUE_UINT, [XSTAT_INT] = TL_VALUE_INT};
     if (field->number <= XSTAT_INT) {
-        ret->kind = numbers[field->number];
+        ret->kind = (uint16_t)numbers[field->number];
         ret->bits = field->value;
         return true;
     }

@@ -4,6 +4,7 @@
 #include "capture/tap_writer.h"
 #include "tests/support/check.h"
 
+#include <fcntl.h>
 #include <glib/gstdio.h>
 #include <math.h>
 #include <unistd.h>

@@ -45,7 +45,7 @@ Test(top_screen, keys_sort_pause_switch_and_quit_and_it_follows_the_size)
 {
     sandbox_start_daemon();
     g_autoptr(child) program = workload_start();
-    g_autoptr(child) server = start_top_in_tmux();
+    G_GNUC_UNUSED g_autoptr(child) server = start_top_in_tmux();
 
     tmux("send-keys", "a", "c");
     workload_do(program, "spans 30 zebra 斑马\033[2J");
@@ -75,7 +75,7 @@ Test(top_screen, keys_sort_pause_switch_and_quit_and_it_follows_the_size)
 static void end_top_with(int signal_number, const char *expected)
 {
     sandbox_start_daemon();
-    g_autoptr(child) server = start_top_in_tmux();
+    G_GNUC_UNUSED g_autoptr(child) server = start_top_in_tmux();
     g_autofree char *pid = NULL;
     cr_assert(g_file_get_contents("pid", &pid, NULL, NULL));
 
@@ -96,7 +96,7 @@ Test(top_screen, the_terminal_is_restored_after_a_crash)
 Test(top_screen, a_message_outlives_the_screen)
 {
     child *daemon = sandbox_start_daemon();
-    g_autoptr(child) server = start_top_in_tmux();
+    G_GNUC_UNUSED g_autoptr(child) server = start_top_in_tmux();
     kill(daemon->pid, SIGKILL);
     child_wait(daemon);
     await_screen("^earlier text\ntapline: lost the daemon\n.*\nrestored after 1$");
