@@ -9,7 +9,7 @@ static const struct {
     [TL_ACTIVITY_HOST_COMPUTE] = {"host_compute", "host compute"},
     [TL_ACTIVITY_HOST_TO_HOST] = {"host_to_host", "copy, host to host"},
     [TL_ACTIVITY_HOST_TO_DEVICE] = {"host_to_device", "copy, host to device"},
-    [TL_ACTIVITY_HOST_PREPARE] = {"host_prepare", "kernel launch"},
+    [TL_ACTIVITY_HOST_PREPARE] = {"host_prepare", "launches and other runtime calls"},
     [TL_ACTIVITY_COLLECTIVES] = {"device_collectives", "collectives"},
     [TL_ACTIVITY_HOST_WAIT_INPUT] = {"host_wait_input", "waiting for input"},
     [TL_ACTIVITY_DEVICE_TO_DEVICE] = {"device_to_device", "copy, device to device"},

@@ -70,6 +70,9 @@ static void add_step(void *context, const tl_step *step)
     tl_summary *summary = context;
     if (summary->index)
         tl_index_add_step(summary->index, step);
+    if (step->fate == TL_FATE_OPEN &&
+        tl_step_duration(step) > tl_step_duration(&summary->longest_open_step))
+        summary->longest_open_step = *step;
     if (step->fate != TL_FATE_FINISHED)
         return;
 

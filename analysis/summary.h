@@ -31,6 +31,7 @@ typedef struct {
     uint64_t n_device_spans;
     double host_time, device_time; /* all the self time of work on each side */
     tl_histogram step_durations;
+    tl_step longest_open_step; /* zeros if none */
     GArray *counters;   /* tl_counter_stats, at the catalog's indices; some may have no sample */
     GArray *open_spans; /* tl_open_span, by track, the outermost first */
     GArray *steps;      /* tl_step, finished, by start; only from tl_summarise() */

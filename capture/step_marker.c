@@ -16,14 +16,18 @@ struct tl_step_marker {
     char *glob;
     GArray *verdicts, *tracks, *events;
     int64_t n_steps;
+    GArray *numbers; /* int64_t: what to call the first steps, in place of their count */
 };
 
 tl_step_marker *tl_step_marker_new(const tl_catalog *catalog, const char *glob)
 {
     tl_step_marker *self = g_new(tl_step_marker, 1);
-    *self = (tl_step_marker){catalog, g_strdup(glob), g_array_new(false, true, 1),
+    *self = (tl_step_marker){catalog,
+                             g_strdup(glob),
+                             g_array_new(false, true, 1),
                              g_array_new(false, true, sizeof(track_state)),
-                             g_array_new(false, false, sizeof(tl_event))};
+                             g_array_new(false, false, sizeof(tl_event)),
+                             .numbers = g_array_new(false, false, sizeof(int64_t))};
     return self;
 }
 
@@ -33,6 +37,7 @@ void tl_step_marker_free(tl_step_marker *marker)
     g_array_unref(marker->verdicts);
     g_array_unref(marker->tracks);
     g_array_unref(marker->events);
+    g_array_unref(marker->numbers);
     g_free(marker);
 }
 
@@ -44,6 +49,12 @@ static bool starts_step(tl_step_marker *self, const track_state *track, const tl
                           tl_catalog_span_name(self->catalog, event->name));
 }
 
+static int64_t next_number(tl_step_marker *self)
+{
+    int64_t count = self->n_steps++;
+    return count < self->numbers->len ? g_array_index(self->numbers, int64_t, count) : count;
+}
+
 /* Returns the end of what it wrote. */
 static tl_event *mark(tl_step_marker *self, track_state *track, const tl_event *event,
                       tl_event *out)
@@ -51,7 +62,7 @@ static tl_event *mark(tl_step_marker *self, track_state *track, const tl_event *
     if (starts_step(self, track, event)) {
         track->step_depth = track->depth + 1;
         *out++ = (tl_event){.type = TL_EVENT_STEP_BEGIN, .time = event->time};
-        *out++ = (tl_event){{self->n_steps++}, {event->name}, TL_EVENT_STEP_NUMBER};
+        *out++ = (tl_event){{next_number(self)}, {event->name}, TL_EVENT_STEP_NUMBER};
     }
 
     switch (event->type) {
@@ -141,6 +152,35 @@ static void free_marked(tl_source *source)
     g_free(self);
 }
 
+typedef struct {
+    int64_t time;
+    guint count; /* of the steps read before it */
+} step_start;
+
+static int compare_starts(const void *a, const void *b)
+{
+    return TL_ORDER(((const step_start *)a)->time, ((const step_start *)b)->time);
+}
+
+/* Threads are stored a block at a time, so the order of reading is not that of time. */
+static void number_by_start(marked_source *self)
+{
+    g_autoptr(GArray) starts = g_array_new(false, false, sizeof(step_start));
+    tl_batch batch;
+
+    rewind_marked(&self->source);
+    while (next_marked(&self->source, &batch))
+        for (size_t i = 0; i < batch.n_events; i++)
+            if (batch.events[i].type == TL_EVENT_STEP_BEGIN)
+                g_array_append_vals(starts, &(step_start){batch.events[i].time, starts->len}, 1);
+    rewind_marked(&self->source);
+
+    g_array_sort(starts, compare_starts);
+    GArray *numbers = g_array_set_size(self->marker->numbers, starts->len);
+    for (guint rank = 0; rank < starts->len; rank++)
+        g_array_index(numbers, int64_t, g_array_index(starts, step_start, rank).count) = rank;
+}
+
 tl_source *tl_source_with_steps(tl_source *source, const char *glob)
 {
     marked_source *self = g_new(marked_source, 1);
@@ -149,5 +189,6 @@ tl_source *tl_source_with_steps(tl_source *source, const char *glob)
                             source,
                             tl_step_marker_new(source->catalog, glob)};
     source->header->is_grouped = false;
+    number_by_start(self);
     return &self->source;
 }

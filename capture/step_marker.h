@@ -12,5 +12,5 @@ void tl_step_marker_free(tl_step_marker *marker);
  */
 tl_batch tl_step_marker_apply(tl_step_marker *marker, const tl_batch *batch);
 
-/* Has the source's batches marked from now on. Call it before any reading. */
+/* Has the source's batches marked from now on. It reads them all once, to number steps by start. */
 tl_source *tl_source_with_steps(tl_source *source, const char *glob);

@@ -11,6 +11,7 @@
 #define NOTABLE 0.10
 #define NOTABLE_INPUT 0.05
 #define NOTABLE_SLOWDOWN 1.2
+#define STUCK_SLOWDOWN 2
 #define SHORT_KERNEL (10 * TL_US)
 
 enum {
@@ -215,6 +216,42 @@ static void find_top_op(finder *self, bool on_device)
     }
 }
 
+static uint32_t process_of(const tl_analysis *analysis, const tl_step *step)
+{
+    return tl_catalog_track(analysis->source->catalog, step->track)->process;
+}
+
+char *step_label(const tl_analysis *analysis, const tl_step *step)
+{
+    const GArray *steps = analysis->summary->steps;
+    uint32_t process = process_of(analysis, step);
+
+    for (guint i = 0; i < steps->len; i++)
+        if (process_of(analysis, &g_array_index(steps, tl_step, i)) != process)
+            return g_strdup_printf("%" G_GINT64_FORMAT " of process %d", step->number,
+                                   tl_catalog_process(analysis->source->catalog, process)->pid);
+    return g_strdup_printf("%" G_GINT64_FORMAT, step->number);
+}
+
+/* A step that hangs is in none of the statistics. In a damaged file, its end may just be missing.
+ */
+static void find_stuck_step(finder *self)
+{
+    const tl_analysis *analysis = self->analysis;
+    const tl_step *open = &analysis->summary->longest_open_step;
+    const tl_step *slowest = analysis->comparison ? analysis->comparison->steps[TL_SLOWEST] : NULL;
+    if (analysis->source->damage ||
+        tl_step_duration(open) / STUCK_SLOWDOWN <= (slowest ? tl_step_duration(slowest) : 0))
+        return;
+
+    g_autofree char *label = step_label(analysis, open);
+    GString *text = add(self, "open_step", 1, "Step %s had not ended after %s", label,
+                        time_text(self, tl_step_duration(open)).text);
+    if (slowest)
+        g_string_append_printf(text, "; the slowest that ended took %s",
+                               time_text(self, tl_step_duration(slowest)).text);
+}
+
 static void find_slow_step(finder *self)
 {
     const tl_step_comparison *comparison = self->analysis->comparison;
@@ -225,10 +262,11 @@ static void find_slow_step(finder *self)
     if (times < NOTABLE_SLOWDOWN)
         return;
 
+    g_autofree char *label = step_label(self->analysis, slowest);
     /* A rare stall is a small share of the whole, yet often the reason for looking. */
     GString *text =
         add(self, "slow_step", MIN(log10(times), 0.99),
-            "Step %" G_GINT64_FORMAT " took %s, %.1f times the median of %s", slowest->number,
+            "Step %s took %s, %.1f times the median of %s", label,
             time_text(self, tl_step_duration(slowest)).text, times, time_text(self, median).text);
     const tl_step_difference *first =
         comparison->differences->len > 0 ? comparison->differences->pdata[0] : NULL;
@@ -289,6 +327,7 @@ json_t *list_findings(const tl_analysis *analysis)
     find_top_op(&self, false);
     if (analysis->comparison)
         find_slow_step(&self);
+    find_stuck_step(&self);
     find_retracing(&self);
     find_roofline(&self);
 

@@ -30,6 +30,11 @@ static int64_t time_in(const tl_source *source, int64_t ns)
     return (int64_t)MIN(time, INT64_MAX);
 }
 
+static bool chooses_by_place(const tl_filter *filter)
+{
+    return filter->from > INT64_MIN || filter->until < INT64_MAX || filter->by_pid;
+}
+
 /* In our own captures nothing of a step starts before it, so earlier blocks need not be read. */
 static bool narrow_to_steps(input *self, const char *path)
 {
@@ -74,7 +79,7 @@ input *input_open(const char *path, const options *given)
     tl_filter *filter = &self->filter;
     filter->from = time_in(source, filter->from);
     filter->until = time_in(source, filter->until);
-    if (filter->from > INT64_MIN || filter->until < INT64_MAX || filter->by_pid || filter->name)
+    if (chooses_by_place(filter) || filter->name)
         source->filter = filter;
 
     return !filter->by_step || narrow_to_steps(self, path) ? g_steal_pointer(&self) : NULL;
@@ -83,8 +88,7 @@ input *input_open(const char *path, const options *given)
 bool input_has_matched(const input *self, const options *given, const tl_totals *totals)
 {
     const tl_filter *filter = &given->filter;
-    bool is_filtered =
-        filter->from > INT64_MIN || filter->until < INT64_MAX || filter->by_pid || filter->name;
+    bool is_filtered = chooses_by_place(filter) || filter->name;
     bool is_empty = totals->spans + totals->open_spans + totals->instants + totals->samples == 0 &&
                     (filter->name || totals->steps == 0);
 
@@ -102,7 +106,7 @@ bool input_has_matched(const input *self, const options *given, const tl_totals 
              "tapline report without them for its names, or tapline info for its processes");
         return false;
     }
-    if (given->start.step_span && totals->steps == 0 && !is_filtered) {
+    if (given->start.step_span && totals->steps == 0 && !chooses_by_place(filter)) {
         fail("no finished span matches --step-span", NULL,
              "tapline report without it, for the names");
         return false;
@@ -123,7 +127,10 @@ GPtrArray *list_caveats(const tl_source *source, const tl_totals *totals)
 
     if (source->damage)
         g_ptr_array_add(
-            caveats, g_strdup_printf("Incomplete: %s. This is what came before.", source->damage));
+            caveats, g_strdup_printf("Incomplete: %s. This is what came before.%s", source->damage,
+                                     totals->open_spans > 0
+                                         ? " Spans shown as open may have ended in what is missing."
+                                         : ""));
     if (totals->lost_events > 0)
         g_ptr_array_add(
             caveats,

@@ -1,6 +1,7 @@
 #include "cli/report_text.h"
 
 #include "capture/printable.h"
+#include "cli/findings.h"
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/report_rows.h"
@@ -124,18 +125,18 @@ static void print_section(const char *title, const column *columns, const json_t
     print_table(columns, shown);
 }
 
-typedef bool op_test(tl_span_kind kind);
+typedef bool row_test(const tl_summary *summary, guint index);
 
-/* Of the ops, only those whose kind passes `wanted`. */
+/* Only the rows that pass `wanted`, unless that is NULL. */
 static void print_list(const report *self, const char *title, const column *columns,
-                       report_list_id id, op_test *wanted)
+                       report_list_id id, row_test *wanted)
 {
     report_list list = report_list_of(self->analysis, id);
     g_autoptr(json_t) rows = json_array();
     uint64_t n_left_out = 0;
 
     for (guint i = 0; i < list.count; i++) {
-        if (wanted && !wanted(((const tl_op_stats *)self->analysis->summary->ops->pdata[i])->kind))
+        if (wanted && !wanted(self->analysis->summary, i))
             continue;
         if (json_array_size(rows) < self->max_rows)
             json_array_append_new(rows, list.make(self->analysis, i));
@@ -147,14 +148,30 @@ static void print_list(const report *self, const char *title, const column *colu
         printf("and %s more; --limit 0 shows all\n", count_text(n_left_out).text);
 }
 
-static bool is_host_work(tl_span_kind kind)
+static tl_span_kind kind_of_op(const tl_summary *summary, guint index)
 {
-    return tl_is_work(kind) && !tl_is_device_work(kind);
+    return ((const tl_op_stats *)summary->ops->pdata[index])->kind;
 }
 
-static bool is_async_or_instant(tl_span_kind kind)
+static bool is_device_work(const tl_summary *summary, guint index)
 {
+    return tl_is_device_work(kind_of_op(summary, index));
+}
+
+static bool is_host_work(const tl_summary *summary, guint index)
+{
+    return tl_is_work(kind_of_op(summary, index)) && !is_device_work(summary, index);
+}
+
+static bool is_async_or_instant(const tl_summary *summary, guint index)
+{
+    tl_span_kind kind = kind_of_op(summary, index);
     return kind == TL_KIND_ASYNC || kind == TL_KIND_INSTANT;
+}
+
+static bool has_samples(const tl_summary *summary, guint index)
+{
+    return g_array_index(summary->counters, tl_counter_stats, index).samples > 0;
 }
 
 static guint count_chosen_processes(const tl_analysis *analysis)
@@ -204,10 +221,12 @@ static void print_steps(const report *self)
                                                                   : "What a step is made of",
                   part_columns, member(breakdown, "parts", NULL), SIZE_MAX);
 
+    const tl_step *const *steps = self->analysis->comparison->steps;
+    g_autofree char *slowest = step_label(self->analysis, steps[TL_SLOWEST]),
+                    *median = step_label(self->analysis, steps[TL_MEDIAN]);
     g_autofree char *title = g_strdup_printf(
-        "The slowest step (%.0f: %s) against the median one (%.0f: %s), in self time",
-        number_at(stats, "slowest", "number"), time_at(stats, "slowest", "dur_ns").text,
-        number_at(stats, "median", "number"), time_at(stats, "median", "dur_ns").text);
+        "The slowest step (%s: %s) against the median one (%s: %s), in self time", slowest,
+        time_at(stats, "slowest", "dur_ns").text, median, time_at(stats, "median", "dur_ns").text);
     print_section(title, difference_columns, member(stats, "differences", NULL),
                   self->max_rows == SIZE_MAX ? SIZE_MAX : MOST_DIFFERENCES);
 }
@@ -252,7 +271,7 @@ static void print_gpu(const report *self)
     print_section("Gaps on each stream", stream_columns, member(gpu, "streams", NULL),
                   self->max_rows);
     print_list(self, "GPU time by op", metric_columns, LIST_DEVICE_OPS, NULL);
-    print_list(self, "GPU time by kernel", op_columns, LIST_OPS, tl_is_device_work);
+    print_list(self, "GPU time by kernel", op_columns, LIST_OPS, is_device_work);
 }
 
 void print_report(const tl_analysis *analysis, size_t max_rows)
@@ -269,6 +288,6 @@ void print_report(const tl_analysis *analysis, size_t max_rows)
     print_list(&self, "In flight, and instants", other_columns, LIST_OPS, is_async_or_instant);
     print_list(&self, "Roofline", roofline_columns, LIST_ROOFLINE, NULL);
     print_list(&self, "tf.function calls", function_columns, LIST_TF_FUNCTIONS, NULL);
-    print_list(&self, "Counters", counter_columns, LIST_COUNTERS, NULL);
+    print_list(&self, "Counters", counter_columns, LIST_COUNTERS, has_samples);
     print_list(&self, "Still open at the end", open_columns, LIST_OPEN, NULL);
 }

@@ -120,6 +120,46 @@ Test(explaining, any_span_can_be_the_step)
     assert_equal(number_in(report, "step_stats.slowest.dur_ns"), 350000);
     assert_tapline(1, "no finished span matches --step-span", "report", "trace.json", "--step-span",
                    "x");
+    assert_tapline(1, "no finished span matches --step-span", "report", "trace.json", "--step-span",
+                   "x", "--name", "lock");
+}
+
+Test(explaining, spans_that_are_steps_are_numbered_by_start_across_threads)
+{
+    sandbox_start_daemon();
+    assert_tapline(0, "saved", "run", "-o", "two.tap", "--", (BUILD_DIR "/examples/inference"),
+                   "0.2", "2");
+    g_autoptr(json_t) report = TAPLINE_JSON("report", "two.tap", "--step-span", "fc2");
+
+    cr_assert_gt(length_at(report, "steps"), 0);
+    for (size_t i = 0; i < json_array_size(json_at(report, "steps")); i++)
+        assert_equal(int_at(json_array_get(json_at(report, "steps"), i), "number"), i);
+}
+
+Test(explaining, a_step_is_named_with_its_process_where_several_have_steps)
+{
+    g_autoptr(json_t) report = KINETO_REPORT(
+        STEP(1, 0, 100) "," EVENT("user_annotation", "ProfilerStep#1", 8, 8, 0, 300, ""));
+    cr_assert(g_str_has_prefix(finding_of(report, "slow_step"), "Step 1 of process 8 took 300 us"));
+}
+
+#define BEGIN(name, ts)                                                                            \
+    ",{'ph':'B','cat':'user_annotation','name':'" name "','pid':9,'tid':9,'ts':" #ts "}"
+
+Test(explaining, a_step_that_hangs_is_the_first_finding)
+{
+    g_autoptr(json_t) report = KINETO_REPORT(STEP(1, 0, 100) OP("serve", 0, 100, "")
+                                                 BEGIN("serve", 100) OP("poll", 5090, 10, ""),
+                                             "--step-span", "serve");
+    assert_text(text_at(json_at(report, "findings.0"), "text"),
+                "Step 1 had not ended after 5.00 ms; the slowest that ended took 100 us.");
+}
+
+Test(explaining, open_spans_of_a_damaged_file_are_not_taken_for_hung_ones)
+{
+    write_kineto("trace.json", STEP(1, 0, 100) BEGIN("serve", 100) ",{'ph':");
+    g_autoptr(json_t) report = TAPLINE_JSON("report", "trace.json");
+    cr_assert(strstr(json_string_value(json_at(report, "caveats.0")), "may have ended"));
 }
 
 Test(explaining, filters_keep_self_times_and_say_when_nothing_passes)

@@ -183,5 +183,15 @@ static void check_tensorflow_step(const json_t *report, const json_t *expected)
 
 TRACE_TEST(a_tensorflow_trace_agrees_with_its_converter, "tf_v100.xplane.pb", check_tensorflow_step,
            "--as-tensorflow")
+Test(real_traces, an_xspace_without_steps_has_a_precision_but_xla_names_make_no_finding)
+{
+    g_autofree char *path = trace_path("jax_mi300.xplane.pb");
+    g_autoptr(json_t) report = TAPLINE_JSON("report", path);
+
+    assert_equal(number_in(report, "precision.compute_32bit_ns"),
+                 number_in(report, "gpu.compute_ns"));
+    assert_text(finding_of(report, "precision"), "");
+}
+
 TRACE_TEST(a_jax_trace_agrees_with_the_converter, "jax_mi300.xplane.pb", check_kernels_and_host_ops,
            "--as-tensorflow")
