@@ -28,7 +28,7 @@ static int64_t *sum_device_times(const tl_table *table)
 GPtrArray *tl_roofline_of_table(const tl_table *table)
 {
     tl_groups *groups = tl_groups_new(sizeof(const char *), sizeof(tl_roofline_op));
-    g_autofree int64_t *device_times = sum_device_times(table);
+    int64_t *device_times = sum_device_times(table);
 
     for (const tl_row *row = table->rows; row < table->rows + table->count; row++) {
         bool is_device_work = tl_is_device_work(row->kind);
@@ -46,6 +46,7 @@ GPtrArray *tl_roofline_of_table(const tl_table *table)
         op->time += device_time ? device_time : tl_row_duration(row);
         op->is_on_device |= device_time > 0;
     }
+    g_free(device_times);
     return tl_groups_finish(groups, compare_times);
 }
 
