@@ -40,7 +40,8 @@ typedef struct {
     size_t n_events;
     const tl_sample *samples;
     size_t n_samples;
-    uint64_t position; /* from a source: numbers its events, the same whatever else is read */
+    uint64_t position;    /* from a source: numbers its events, the same whatever else is read */
+    const int64_t *since; /* from a source that skips: the track had reached this time. Or NULL */
 } tl_batch;
 
 /* Arguments that mean the same whatever the source. All but the lists are integers. */

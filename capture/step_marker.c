@@ -109,7 +109,7 @@ tl_batch tl_step_marker_apply(tl_step_marker *marker, const tl_batch *batch)
     for (size_t i = 0; i < batch->n_events; i++)
         out = mark(marker, track, &batch->events[i], out);
     return (tl_batch){batch->track, first, (size_t)(out - first),
-                      .position = batch->position * MOST_EVENTS_FOR_ONE};
+                      .position = batch->position * MOST_EVENTS_FOR_ONE, batch->since};
 }
 
 /* It shares the header and catalog of the source inside it, which never gets a hint to skip:

@@ -23,7 +23,10 @@ static void start_block(tl_event_encoder *self, const tl_event *events, size_t c
     size_t first = 0;
     while (first < count && !tl_event_has_time(&events[first]))
         first++;
-    if (first < count && (!self->has_time || events[first].time > self->last_time))
+
+    /* Events with no time, such as a loss, belong to the time before: a range must find them there.
+     */
+    if (first < count && (!self->has_time || (first == 0 && events[0].time > self->last_time)))
         self->last_time = events[first].time;
     self->has_time |= first < count;
     self->first_time = self->last_time;

@@ -221,7 +221,8 @@ static bool next_batch(tl_source *source, tl_batch *ret)
         bool is_sound = true;
         if (self->is_decoding) {
             size_t count = tl_event_decoder_next(&self->decoder, self->events, BATCH_EVENTS);
-            *ret = (tl_batch){self->decoder.track, self->events, count, .position = self->position};
+            *ret = (tl_batch){self->decoder.track, self->events, count, .position = self->position,
+                              &self->block.first_time};
             self->position += count;
             self->is_decoding = count > 0;
             is_sound = !self->decoder.failed;

@@ -429,6 +429,8 @@ static void take_events(tl_walker *self, const tl_batch *batch)
     track_state *track = track_of(self, batch->track);
     const tl_event *events = batch->events;
     bool may_go_in_bulk = self->visitor.plain_spans && !self->filter;
+    if (batch->since)
+        track->time = MAX(track->time, *batch->since);
 
     for (size_t i = 0, count = batch->n_events; i < count;) {
         uint64_t id = batch->position + i + 1;
