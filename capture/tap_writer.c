@@ -44,7 +44,7 @@ struct tl_tap_input {
     uint32_t n_facts, n_notes, n_devices;
     GPtrArray *tracks; /* track_state, or NULL */
     bool has_noted_clock;
-    uint32_t n_mirrored_tracks;
+    uint32_t n_mirrored_names, n_mirrored_tracks, copied_track;
 };
 
 static void write_out(tl_tap_writer *self)
@@ -264,9 +264,12 @@ static track_state *track_of(tl_tap_input *input, uint32_t index)
     return input->tracks->pdata[index];
 }
 
-void tl_tap_input_mirror(tl_tap_input *input)
+static void mirror_catalog(tl_tap_input *input)
 {
     take_new_definitions(input);
+    for (uint32_t *next = &input->n_mirrored_names; *next < input->catalog->names->len; ++*next)
+        tl_catalog_intern(input->writer->pending,
+                          tl_text_of(tl_catalog_name(input->catalog, *next)));
     for (uint32_t *next = &input->n_mirrored_tracks; *next < input->catalog->tracks->len; ++*next)
         define_track(input, *next, track_of(input, *next));
     while (input->counter_ids->len < input->catalog->counters->len)
@@ -306,6 +309,16 @@ void tl_tap_input_write(tl_tap_input *input, const tl_batch *batch)
         if (input->writer->samples->len == BLOCK_SAMPLES)
             flush_samples(input->writer);
     }
+}
+
+void tl_tap_input_copy(tl_tap_input *input, const tl_batch *batch)
+{
+    mirror_catalog(input);
+    if (batch->n_events > 0 && batch->track != input->copied_track) {
+        flush_track(input, input->copied_track);
+        input->copied_track = batch->track;
+    }
+    tl_tap_input_write(input, batch);
 }
 
 tl_tap_input *tl_tap_input_new(tl_tap_writer *writer, const tl_catalog *catalog)

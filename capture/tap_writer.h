@@ -19,8 +19,9 @@ tl_tap_input *tl_tap_input_new(tl_tap_writer *writer, const tl_catalog *catalog)
 void tl_tap_input_write(tl_tap_input *input, const tl_batch *batch);
 /* A note on one of the catalog's processes that holds for this file alone. */
 void tl_tap_input_note(tl_tap_input *input, uint32_t process, const char *text);
-/* Defines the catalog's tracks and counters now, in its order, rather than when they are used. */
-void tl_tap_input_mirror(tl_tap_input *input);
+/* The same, but a reader will meet the definitions, used or not, and the events in the order in
+ * which they came. */
+void tl_tap_input_copy(tl_tap_input *input, const tl_batch *batch);
 /* Frees it. `end_time` is when its processes were last observed, or 0 to leave that as it is. */
 void tl_tap_input_close(tl_tap_input *input, int64_t end_time);
 

@@ -1,5 +1,4 @@
-#include "capture/formats/perfetto.h"
-#include "capture/formats/tap_export.h"
+#include "capture/formats/export.h"
 #include "capture/formats/xspace.h"
 #include "cli/input.h"
 #include "cli/message.h"
@@ -10,14 +9,15 @@
 
 typedef struct {
     const char *name, *suffix;
-    /* Failures to write may show in ferror(file) instead. */
-    bool (*write)(tl_source *source, FILE *file, tl_totals *ret, GError **error);
+    tl_export *write;
     bool needs_index; /* for the steps and launches of spans */
 } format;
 
 /* The first is the default. */
 static const format formats[] = {
     {"perfetto", ".pftrace", tl_export_perfetto},
+    {"chrome", ".json", tl_export_chrome},
+    {"csv", ".csv", tl_export_csv, .needs_index = true},
     {"tap", ".tap", tl_export_tap},
     {"xspace", ".xplane.pb", tl_export_xspace, .needs_index = true},
 };
@@ -96,7 +96,9 @@ const command export_command = {
     "export",
     "FILE [--format FORMAT] [-o OUT]",
     "Convert a capture for another tool",
-    "Open a Perfetto trace at ui.perfetto.dev, or in its trace processor.",
-    "  tapline export server.tap --format perfetto -o server.pftrace\n",
+    "FORMAT is perfetto (.pftrace, for ui.perfetto.dev), chrome (.json), csv, tap, or xspace\n"
+    "(.xplane.pb, for XProf).",
+    "  tapline export server.tap --format perfetto -o server.pftrace\n"
+    "  tapline export server.tap --step 40-42 -o slow.tap\n",
     export,
 };

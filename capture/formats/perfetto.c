@@ -1,413 +1,261 @@
-#include "capture/formats/perfetto.h"
+/* Perfetto has no whole slices, only begins and ends, and breaks ties in time by the order in the
+ * file. So each track is written in the order in which the walk announces it. */
+#include "capture/formats/flows.h"
+#include "capture/formats/perfetto_tracks.h"
+#include "capture/formats/viewer.h"
 
-#include "capture/formats/protobuf.h"
-
-/* Field numbers and values, from Perfetto's trace_packet.proto and what it imports. */
-enum {
-    TRACE_PACKET = 1,
-
-    PACKET_TIMESTAMP = 8,
-    PACKET_SEQUENCE_ID = 10,
-    PACKET_TRACK_EVENT = 11,
-    PACKET_INTERNED_DATA = 12,
-    PACKET_SEQUENCE_FLAGS = 13,
-    PACKET_TRACK_DESCRIPTOR = 60,
-    FLAG_STATE_CLEARED = 1,
-    FLAG_NEEDS_STATE = 2,
-
-    INTERNED_EVENT_NAMES = 2,
-    INTERNED_ID = 1,
-    INTERNED_TEXT = 2,
-
-    TRACK_UUID = 1,
-    TRACK_NAME = 2,
-    TRACK_PROCESS = 3,
-    TRACK_THREAD = 4,
-    TRACK_PARENT = 5,
-    TRACK_COUNTER = 8,
-    PROCESS_PID = 1,
-    PROCESS_NAME = 6,
-    THREAD_PID = 1,
-    THREAD_TID = 2,
-    THREAD_NAME = 5,
-    COUNTER_UNIT_NAME = 6,
-
-    EVENT_ANNOTATION = 4,
-    EVENT_TYPE = 9,
-    EVENT_NAME_ID = 10,
-    EVENT_TRACK = 11,
-    EVENT_NAME = 23,
-    EVENT_INT_VALUE = 30,
-    EVENT_DOUBLE_VALUE = 44,
-    TYPE_BEGIN = 1,
-    TYPE_END = 2,
-    TYPE_INSTANT = 3,
-    TYPE_COUNTER = 4,
-
-    ANNOTATION_UINT = 3,
-    ANNOTATION_INT = 4,
-    ANNOTATION_DOUBLE = 5,
-    ANNOTATION_STRING = 6,
-    ANNOTATION_NAME = 10,
-};
-
-enum {
-    WRITE_BYTES = 256 << 10
-};
+#include <inttypes.h>
 
 typedef struct {
-    uint64_t uuid, steps_uuid;
-    uint32_t n_begun; /* how many of the open spans have had their begins written */
-} thread_state;
-
-/* Slices on one track must nest, so detached spans go to the first of these that is free. */
-typedef struct {
-    uint64_t uuid;
-    int64_t busy_until;
-} lane;
-
-typedef struct {
-    uint64_t uuid;
-    GSequence *lanes; /* by busy_until */
-} process_state;
-
-typedef struct {
-    tl_source *source;
-    FILE *file;
-    tl_buffer out;
-    size_t packet, body; /* the marks of what is open */
-    uint64_t n_uuids;
-    GArray *processes, *threads, *counter_uuids, *is_interned;
+    const tl_source *source;
+    tl_packets packets;
+    tl_buffer *out;
+    tl_perfetto_tracks *tracks;
+    int64_t origin_ns; /* since Perfetto takes no negative times */
+    GArray *flows, *is_interned;
+    GHashTable *with_late_args; /* the ids of open spans */
 } exporter;
 
-static void *element(GArray *array, uint32_t index)
+static void put_interned(exporter *self, unsigned table, uint32_t index, const char *text)
 {
-    if (tl_unlikely(index >= array->len))
-        g_array_set_size(array, index + 1);
-    return array->data + (size_t)index * g_array_get_element_size(array);
+    size_t mark = tl_pb_begin(self->out, table);
+    tl_pb_uint(self->out, INTERNED_ID, index + 1);
+    tl_pb_string(self->out, INTERNED_TEXT, text);
+    tl_pb_end(self->out, mark);
 }
 
-static void write_out(exporter *self)
+static void start_sequence(exporter *self)
 {
-    if (self->out.failed)
-        g_error("out of memory");
-    fwrite(self->out.data, 1, self->out.size, self->file);
-    self->out.size = 0;
+    tl_packet_begin(&self->packets, FLAG_STATE_CLEARED, PACKET_INTERNED_DATA);
+    for (tl_span_kind kind = 0; kind < TL_KIND_COUNT; kind++)
+        put_interned(self, INTERNED_CATEGORIES, kind, tl_span_kind_name(kind));
+    tl_packet_end(&self->packets, TL_PACKET_NO_TIME);
 }
 
-static void begin_packet(exporter *self, unsigned flags)
+static void intern_name(exporter *self, uint32_t name)
 {
-    self->packet = tl_pb_begin(&self->out, TRACE_PACKET);
-    tl_pb_uint(&self->out, PACKET_SEQUENCE_ID, 1);
-    if (flags)
-        tl_pb_uint(&self->out, PACKET_SEQUENCE_FLAGS, flags);
+    bool *is_interned = TL_ELEMENT(self->is_interned, bool, name);
+    if (*is_interned)
+        return;
+
+    *is_interned = true;
+    tl_packet_begin(&self->packets, 0, PACKET_INTERNED_DATA);
+    put_interned(self, INTERNED_EVENT_NAMES, name,
+                 tl_catalog_span_name(self->source->catalog, name));
+    tl_packet_end(&self->packets, TL_PACKET_NO_TIME);
 }
 
-static void end_packet(exporter *self)
+static inline void begin_event(exporter *self, unsigned flags, uint64_t track, unsigned type)
 {
-    tl_pb_end(&self->out, self->body);
-    tl_pb_end(&self->out, self->packet);
-    if (self->out.size >= WRITE_BYTES)
-        write_out(self);
+    tl_packet_begin(&self->packets, flags, PACKET_TRACK_EVENT);
+    tl_pb_uint(self->out, EVENT_TYPE, type);
+    tl_pb_uint(self->out, EVENT_TRACK, track);
 }
 
-static uint64_t begin_descriptor(exporter *self, uint64_t uuid)
+static inline void end_event(exporter *self, int64_t time)
 {
-    begin_packet(self, 0);
-    self->body = tl_pb_begin(&self->out, PACKET_TRACK_DESCRIPTOR);
-    uuid = uuid ? uuid : ++self->n_uuids;
-    tl_pb_uint(&self->out, TRACK_UUID, uuid);
-    return uuid;
+    int64_t ns = tl_wrapping_subtract(tl_source_ns(self->source, time), self->origin_ns);
+    tl_packet_end(&self->packets, MAX(ns, 0));
 }
 
-static process_state *process_of(exporter *self, uint32_t id)
+static void begin_named_event(exporter *self, uint64_t track, unsigned type, const char *category,
+                              const char *name)
 {
-    process_state *state = element(self->processes, id);
-    if (state->uuid)
-        return state;
-
-    const tl_process *process = tl_catalog_process(self->source->catalog, id);
-    *state = (process_state){begin_descriptor(self, 0), g_sequence_new(g_free)};
-    size_t mark = tl_pb_begin(&self->out, TRACK_PROCESS);
-    tl_pb_int(&self->out, PROCESS_PID, process->pid);
-    tl_pb_string(&self->out, PROCESS_NAME, process->name);
-    tl_pb_end(&self->out, mark);
-    end_packet(self);
-    return state;
+    begin_event(self, 0, track, type);
+    tl_pb_string(self->out, EVENT_CATEGORY, category);
+    tl_pb_string(self->out, EVENT_NAME, name);
 }
 
-/* Leaves the descriptor open. */
-static uint64_t begin_child_track(exporter *self, uint32_t process, const char *name)
+static void put_annotation(exporter *self, const char *key, tl_event value)
 {
-    uint64_t parent = process_of(self, process)->uuid, uuid = begin_descriptor(self, 0);
-    tl_pb_uint(&self->out, TRACK_PARENT, parent);
-    tl_pb_string(&self->out, TRACK_NAME, name);
-    return uuid;
-}
-
-static void describe_thread(exporter *self, uint32_t id, thread_state *state)
-{
-    const tl_track *track = tl_catalog_track(self->source->catalog, id);
-    process_of(self, track->process);
-
-    state->uuid = begin_descriptor(self, state->uuid);
-    size_t mark = tl_pb_begin(&self->out, TRACK_THREAD);
-    tl_pb_int(&self->out, THREAD_PID,
-              tl_catalog_process(self->source->catalog, track->process)->pid);
-    tl_pb_int(&self->out, THREAD_TID, track->tid);
-    if (*track->name)
-        tl_pb_string(&self->out, THREAD_NAME, track->name);
-    tl_pb_end(&self->out, mark);
-    end_packet(self);
-}
-
-static thread_state *thread_of(exporter *self, uint32_t id)
-{
-    thread_state *state = element(self->threads, id);
-    if (tl_unlikely(!state->uuid))
-        describe_thread(self, id, state);
-    return state;
-}
-
-static void open_event(exporter *self, uint64_t track, unsigned type, int64_t time)
-{
-    int64_t ns = tl_source_ns(self->source, time);
-    tl_pb_int(&self->out, PACKET_TIMESTAMP, MAX(ns, 0));
-    self->body = tl_pb_begin(&self->out, PACKET_TRACK_EVENT);
-    tl_pb_uint(&self->out, EVENT_TYPE, type);
-    tl_pb_uint(&self->out, EVENT_TRACK, track);
-}
-
-static void begin_event(exporter *self, uint64_t track, unsigned type, int64_t time)
-{
-    begin_packet(self, 0);
-    open_event(self, track, type, time);
-}
-
-static void begin_named_event(exporter *self, uint64_t track, unsigned type, int64_t time,
-                              uint32_t name)
-{
-    bool *is_interned = element(self->is_interned, name);
-    begin_packet(self, FLAG_NEEDS_STATE);
-    if (!*is_interned) {
-        size_t data = tl_pb_begin(&self->out, PACKET_INTERNED_DATA);
-        size_t entry = tl_pb_begin(&self->out, INTERNED_EVENT_NAMES);
-        tl_pb_uint(&self->out, INTERNED_ID, name + 1);
-        tl_pb_string(&self->out, INTERNED_TEXT, tl_catalog_span_name(self->source->catalog, name));
-        tl_pb_end(&self->out, entry);
-        tl_pb_end(&self->out, data);
-        *is_interned = true;
-    }
-    open_event(self, track, type, time);
-    tl_pb_uint(&self->out, EVENT_NAME_ID, name + 1);
-}
-
-static void put_annotation(exporter *self, const char *key, const tl_event *arg)
-{
-    size_t mark = tl_pb_begin(&self->out, EVENT_ANNOTATION);
-    tl_pb_string(&self->out, ANNOTATION_NAME, key);
-    if (arg->kind >= TL_VALUE_TEXT)
-        tl_pb_string(&self->out, ANNOTATION_STRING, arg->text);
-    else if (arg->kind == TL_VALUE_DOUBLE)
-        tl_pb_double(&self->out, ANNOTATION_DOUBLE, arg->real);
+    size_t mark = tl_pb_begin(self->out, EVENT_ANNOTATION);
+    tl_pb_string(self->out, ANNOTATION_NAME, key);
+    if (value.kind >= TL_VALUE_TEXT)
+        tl_pb_string(self->out, ANNOTATION_STRING, value.text);
+    else if (value.kind == TL_VALUE_DOUBLE)
+        tl_pb_double(self->out, ANNOTATION_DOUBLE, value.real);
     else
-        tl_pb_uint(&self->out, arg->kind == TL_VALUE_INT ? ANNOTATION_INT : ANNOTATION_UINT,
-                   arg->bits);
-    tl_pb_end(&self->out, mark);
+        tl_pb_uint(self->out, value.kind == TL_VALUE_INT ? ANNOTATION_INT : ANNOTATION_UINT,
+                   value.bits);
+    tl_pb_end(self->out, mark);
+}
+
+static tl_event text_value(const char *text)
+{
+    return (tl_event){.kind = TL_VALUE_TEXT, .text = text};
+}
+
+static tl_event integer_value(int64_t integer)
+{
+    return (tl_event){.kind = TL_VALUE_INT, .integer = integer};
 }
 
 static void put_args(exporter *self, const tl_span *span)
 {
     for (uint32_t i = 0; i < span->n_args; i++)
         put_annotation(self, tl_catalog_span_name(self->source->catalog, span->args[i].name),
-                       &span->args[i]);
+                       span->args[i]);
 }
 
-/* `args_of` may be NULL. A slice with no end shows as unfinished. */
-static void put_end(exporter *self, uint64_t track, tl_fate fate, int64_t time,
-                    const tl_span *args_of)
+static void put_flows(exporter *self, const tl_span *span)
+{
+    size_t count;
+    const tl_flow_end *ends = tl_flows_at(self->flows, span->id, &count);
+    for (size_t i = 0; i < count; i++)
+        tl_pb_fixed64(self->out, tl_flow_is_start(&ends[i]) ? EVENT_FLOW : EVENT_TERMINATING_FLOW,
+                      ends[i].arrow);
+}
+
+static void put_begin(exporter *self, uint64_t track, unsigned type, const tl_span *span)
+{
+    const char *category = tl_span_category(self->source->catalog, span);
+    intern_name(self, span->name);
+
+    begin_event(self, FLAG_NEEDS_STATE, track, type);
+    tl_pb_uint(self->out, EVENT_NAME_ID, span->name + 1);
+    if (category)
+        tl_pb_string(self->out, EVENT_CATEGORY, category);
+    else
+        tl_pb_uint(self->out, EVENT_CATEGORY_ID, span->kind + 1);
+    put_args(self, span);
+    if (span->kind != TL_KIND_HOST)
+        put_flows(self, span);
+    end_event(self, span->start);
+}
+
+/* A slice with no end shows as unfinished. Its late arguments then need an instant of their own. */
+static void put_end(exporter *self, uint64_t track, const tl_span *span)
 {
     static const char *const excuses[] = {
         [TL_FATE_CUT] = "recording paused before it ended",
         [TL_FATE_LOST] = "its end was lost",
-        [TL_FATE_DETACHED] = "it goes on among the detached spans",
+        [TL_FATE_DETACHED] = "it goes on among the overlapping spans",
     };
-    if (fate == TL_FATE_OPEN)
-        return;
+    bool has_late_args = span->was_announced && span->n_args > 0 &&
+                         g_hash_table_remove(self->with_late_args, &span->id);
 
-    begin_event(self, track, TYPE_END, time);
-    if (args_of)
-        put_args(self, args_of);
-    if (fate != TL_FATE_FINISHED)
-        put_annotation(self, "truncated",
-                       &(tl_event){.kind = TL_VALUE_TEXT, .text = excuses[fate]});
-    end_packet(self);
-}
-
-static void put_whole_slice(exporter *self, uint64_t track, const tl_span *span)
-{
-    bool is_instant = span->kind == TL_KIND_INSTANT;
-    begin_named_event(self, track, is_instant ? TYPE_INSTANT : TYPE_BEGIN, span->start, span->name);
-    put_args(self, span);
-    end_packet(self);
-    if (!is_instant)
-        put_end(self, track, span->fate, span->end, NULL);
-}
-
-static int compare_lanes(const void *a, const void *b, void *unused)
-{
-    int64_t left = ((const lane *)a)->busy_until, right = ((const lane *)b)->busy_until;
-    (void)unused;
-    return (left > right) - (left < right);
-}
-
-static uint64_t take_lane(exporter *self, const tl_span *span)
-{
-    uint32_t process = tl_catalog_track(self->source->catalog, span->track)->process;
-    GSequence *lanes = process_of(self, process)->lanes;
-    GSequenceIter *first = g_sequence_get_begin_iter(lanes);
-
-    if (g_sequence_iter_is_end(first) ||
-        ((lane *)g_sequence_get(first))->busy_until > span->start) {
-        lane fresh = {begin_child_track(self, process, "detached spans")};
-        end_packet(self);
-        first = g_sequence_prepend(lanes, g_memdup2(&fresh, sizeof fresh));
-    }
-
-    lane *taken = g_sequence_get(first);
-    taken->busy_until = span->fate == TL_FATE_OPEN ? INT64_MAX : span->end;
-    g_sequence_sort_changed(first, compare_lanes, NULL);
-    return taken->uuid;
-}
-
-/* Spans come as they end, but Perfetto breaks ties in time by the order in the file. So a span's
- * begin is written just ahead of its first child's. */
-static void put_span(void *context, const tl_span *span)
-{
-    exporter *self = context;
-    if (span->is_detached) {
-        put_whole_slice(self, take_lane(self, span), span);
-        return;
-    }
-
-    thread_state *thread = thread_of(self, span->track);
-    if (thread->n_begun > span->depth) {
-        put_end(self, thread->uuid, span->fate, span->end, span);
-    } else if (span->fate == TL_FATE_FINISHED || span->fate == TL_FATE_OPEN) {
-        for (uint32_t i = thread->n_begun; i < span->depth; i++) {
-            const tl_frame *parent = &span->parents[i];
-            if (!tl_frame_is_shown(parent))
-                continue;
-            begin_named_event(self, thread->uuid, TYPE_BEGIN, parent->start, parent->name);
-            end_packet(self);
-        }
-        put_whole_slice(self, thread->uuid, span);
+    if (span->fate != TL_FATE_OPEN) {
+        begin_event(self, 0, track, TYPE_END);
+    } else if (has_late_args) {
+        begin_named_event(self, track, TYPE_INSTANT, "tapline", "tapline: arguments");
+        put_annotation(self, "of",
+                       text_value(tl_catalog_span_name(self->source->catalog, span->name)));
     } else {
         return;
     }
 
-    /* Hidden parents are never visited, so they must not count as begun. */
-    thread->n_begun = span->depth;
-    while (thread->n_begun > 0 && !tl_frame_is_shown(&span->parents[thread->n_begun - 1]))
-        thread->n_begun--;
+    if (has_late_args)
+        put_args(self, span);
+    if (!tl_fate_is_known(span->fate))
+        put_annotation(self, "truncated", text_value(excuses[span->fate]));
+    end_event(self, span->end);
 }
 
-static void put_step(void *context, const tl_step *step)
+static void on_begin(void *context, const tl_span *span)
 {
     exporter *self = context;
-    if (step->fate != TL_FATE_FINISHED && step->fate != TL_FATE_OPEN)
-        return;
-
-    thread_state *thread = thread_of(self, step->track);
-    if (!thread->steps_uuid) {
-        const tl_track *track = tl_catalog_track(self->source->catalog, step->track);
-        g_autofree char *title =
-            g_strdup_printf("steps of %s %" G_GINT64_FORMAT, track->name, track->tid);
-        thread->steps_uuid = begin_child_track(self, track->process, title);
-        end_packet(self);
-    }
-
-    char name[32];
-    g_snprintf(name, sizeof name, "step %" G_GINT64_FORMAT, step->number);
-    begin_event(self, thread->steps_uuid, TYPE_BEGIN, step->start);
-    tl_pb_string(&self->out, EVENT_NAME, name);
-    end_packet(self);
-    put_end(self, thread->steps_uuid, step->fate, step->end, NULL);
+    unsigned type = span->kind == TL_KIND_INSTANT ? TYPE_INSTANT : TYPE_BEGIN;
+    put_begin(self, tl_perfetto_span_track(self->tracks, span), type, span);
 }
 
-static void put_sample(void *context, const tl_sample *sample)
+static void on_late_arg(void *context, const tl_span *span, const tl_event *arg)
+{
+    exporter *self = context;
+    (void)arg;
+    g_hash_table_add(self->with_late_args, g_memdup2(&span->id, sizeof span->id));
+}
+
+static void on_span(void *context, const tl_span *span)
+{
+    exporter *self = context;
+    if (!span->was_announced && !tl_fate_is_known(span->fate))
+        return;
+
+    uint64_t track = tl_perfetto_span_track(self->tracks, span);
+    bool is_instant = span->kind == TL_KIND_INSTANT;
+    if (!span->was_announced)
+        put_begin(self, track, is_instant ? TYPE_INSTANT : TYPE_BEGIN, span);
+    if (!is_instant)
+        put_end(self, track, span);
+}
+
+static void on_step(void *context, const tl_step *step)
+{
+    exporter *self = context;
+    if (!tl_fate_is_known(step->fate))
+        return;
+
+    uint64_t track = tl_perfetto_step_track(self->tracks, step->track);
+    g_autofree char *plain = g_strdup_printf("step %" PRId64, step->number);
+    begin_named_event(self, track, TYPE_BEGIN, "step",
+                      step->name ? tl_catalog_name(self->source->catalog, step->name) : plain);
+    put_annotation(self, "step", integer_value(step->number));
+    end_event(self, step->start);
+
+    if (step->fate == TL_FATE_FINISHED) {
+        begin_event(self, 0, track, TYPE_END);
+        end_event(self, step->end);
+    }
+}
+
+static void on_sample(void *context, const tl_sample *sample)
 {
     exporter *self = context;
     const tl_counter *counter = tl_catalog_counter(self->source->catalog, sample->counter);
-    uint64_t *uuid = element(self->counter_uuids, sample->counter);
 
-    if (!*uuid) {
-        g_autofree char *title = tl_counter_title(counter);
-        *uuid = begin_child_track(self, counter->process, title);
-        size_t mark = tl_pb_begin(&self->out, TRACK_COUNTER);
-        if (*counter->units)
-            tl_pb_string(&self->out, COUNTER_UNIT_NAME, counter->units);
-        tl_pb_end(&self->out, mark);
-        end_packet(self);
-    }
-
-    begin_event(self, *uuid, TYPE_COUNTER, sample->time);
+    begin_event(self, 0, tl_perfetto_counter_track(self->tracks, sample->counter), TYPE_COUNTER);
     if (tl_counter_is_exact(counter))
-        tl_pb_int(&self->out, EVENT_INT_VALUE, sample->value.integer);
+        tl_pb_int(self->out, EVENT_INT_VALUE, sample->value.integer);
     else
-        tl_pb_double(&self->out, EVENT_DOUBLE_VALUE, tl_counter_scaled(counter, sample->value));
-    end_packet(self);
+        tl_pb_double(self->out, EVENT_DOUBLE_VALUE, tl_counter_scaled(counter, sample->value));
+    end_event(self, sample->time);
 }
 
-static void put_marker(exporter *self, uint32_t track, int64_t time, const char *name,
-                       const char *key, int64_t value)
+static void put_mark(exporter *self, uint64_t track, int64_t time, const char *name,
+                     const char *key, tl_event value)
 {
-    begin_event(self, thread_of(self, track)->uuid, TYPE_INSTANT, time);
-    tl_pb_string(&self->out, EVENT_NAME, name);
-    put_annotation(self, key, &(tl_event){.kind = TL_VALUE_INT, .integer = value});
-    end_packet(self);
+    begin_named_event(self, track, TYPE_INSTANT, "tapline", name);
+    put_annotation(self, key, value);
+    end_event(self, time);
 }
 
-static void put_loss(void *context, uint32_t track, int64_t time, uint64_t count)
+static void on_loss(void *context, uint32_t track, int64_t time, uint64_t count)
 {
-    put_marker(context, track, time, "tapline: events lost", "count", (int64_t)count);
+    exporter *self = context;
+    put_mark(self, tl_perfetto_thread_track(self->tracks, track), time, TL_MARK_LOSS, "count",
+             integer_value((int64_t)count));
 }
 
-static void put_wait(void *context, uint32_t track, int64_t time, int64_t duration)
+static void on_wait(void *context, uint32_t track, int64_t time, int64_t duration)
 {
-    const exporter *self = context;
-    put_marker(context, track, time, "tapline: waited for the daemon", "ns",
-               tl_source_ns(self->source, duration));
-}
-
-static void clear_process(void *pointer)
-{
-    g_clear_pointer(&((process_state *)pointer)->lanes, g_sequence_free);
+    exporter *self = context;
+    put_mark(self, tl_perfetto_thread_track(self->tracks, track), time, TL_MARK_WAIT, "ns",
+             integer_value(tl_source_ns(self->source, duration)));
 }
 
 bool tl_export_perfetto(tl_source *source, FILE *file, tl_totals *ret, GError **error)
 {
-    (void)error;
-    g_autoptr(GArray) processes = g_array_new(false, true, sizeof(process_state));
-    g_autoptr(GArray) threads = g_array_new(false, true, sizeof(thread_state));
-    g_autoptr(GArray) counter_uuids = g_array_new(false, true, sizeof(uint64_t));
+    g_autoptr(GArray) flows = tl_flows_find(source);
     g_autoptr(GArray) is_interned = g_array_new(false, true, sizeof(bool));
-    exporter self = {source, file, .processes = processes, threads, counter_uuids, is_interned};
-    g_array_set_clear_func(processes, clear_process);
+    g_autoptr(GHashTable) with_late_args =
+        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    const int64_t start = source->header->start_time;
 
-    begin_packet(&self, FLAG_STATE_CLEARED);
-    self.body = tl_pb_begin(&self.out, PACKET_INTERNED_DATA);
-    end_packet(&self);
+    exporter self = {source, {{file}},    .origin_ns = MIN(tl_source_ns(source, start), 0),
+                     flows,  is_interned, with_late_args};
+    self.out = &self.packets.out;
+    self.tracks = tl_perfetto_tracks_new(source->catalog, &self.packets);
 
-    *ret = tl_walk(source, &(tl_visitor){put_span, put_step, put_sample, put_loss, put_wait,
-                                         .context = &self});
+    start_sequence(&self);
+    *ret = tl_walk_into(&self.packets.sink, source,
+                        &(tl_visitor){on_span, on_step, on_sample, on_loss, on_wait,
+                                      .context = &self, on_begin, on_late_arg});
+    if (source->damage)
+        put_mark(&self, tl_perfetto_new_global_track(self.tracks, "tapline"),
+                 MAX(ret->last_time, start), TL_MARK_DAMAGE, "because", text_value(source->damage));
 
-    /* A thread may have been renamed since it was first described. */
-    for (uint32_t id = 0; id < threads->len; id++)
-        if (g_array_index(threads, thread_state, id).uuid)
-            describe_thread(&self, id, element(threads, id));
-
-    write_out(&self);
-    tl_buffer_clear(&self.out);
-    return true;
+    tl_perfetto_tracks_finish(self.tracks);
+    tl_packets_flush(&self.packets);
+    tl_buffer_clear(self.out);
+    return tl_sink_check(&self.packets.sink, error);
 }

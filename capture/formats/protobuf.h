@@ -23,6 +23,12 @@ static inline void tl_pb_int(tl_buffer *out, unsigned field, int64_t value)
     tl_pb_uint(out, field, (uint64_t)value);
 }
 
+static inline void tl_pb_fixed64(tl_buffer *out, unsigned field, uint64_t value)
+{
+    tl_put_varint(out, field << 3 | TL_WIRE_FIXED64);
+    tl_put_u64(out, value);
+}
+
 static inline void tl_pb_double(tl_buffer *out, unsigned field, double value)
 {
     tl_put_varint(out, field << 3 | TL_WIRE_FIXED64);

@@ -1,6 +1,6 @@
 /* With no filter, batches are copied as they are. With one, what the walk visits is turned back
  * into events, which on each track must be in the order of time. */
-#include "capture/formats/tap_export.h"
+#include "capture/formats/export.h"
 
 #include "capture/tap_writer.h"
 
@@ -184,14 +184,13 @@ static tl_totals write_what_passes(tl_source *source, tl_tap_input *input)
 
 static void copy_batch(void *input, const tl_batch *batch)
 {
-    tl_tap_input_mirror(input);
-    tl_tap_input_write(input, batch);
+    tl_tap_input_copy(input, batch);
 }
 
 static tl_totals write_all(tl_source *source, tl_tap_input *input)
 {
     tl_totals totals = tl_walk(source, &(tl_visitor){.batch = copy_batch, .context = input});
-    tl_tap_input_mirror(input);
+    tl_tap_input_copy(input, &(tl_batch){0}); /* for the last definitions */
     return totals;
 }
 

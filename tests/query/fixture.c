@@ -124,13 +124,6 @@ void make_random_capture(const char *path, uint32_t seed, uint32_t tick_ps, int 
     fixture_finish(self);
 }
 
-void record_example(const char *path)
-{
-    static const char example[] = BUILD_DIR "/examples/inference";
-    sandbox_start_daemon();
-    assert_tapline(0, "saved", "run", "-o", path, "--", example, "0.3");
-}
-
 char *rows_of(const char *const *argv)
 {
     g_autoptr(outcome) result = run_to_end(argv);

@@ -28,9 +28,6 @@ void fixture_finish(fixture *self);
 /* Steps, nested spans, samples and loss on three threads, over about 1,000 ns a round. */
 void make_random_capture(const char *path, uint32_t seed, uint32_t tick_ps, int rounds);
 
-/* Runs the example server for a moment. */
-void record_example(const char *path);
-
 /* The rows as CSV, without the titles. The query must succeed. */
 char *rows_of(const char *const *argv);
 #define ROWS(...) rows_of(ARGV(TAPLINE, "query", "--csv", __VA_ARGS__))

@@ -65,3 +65,10 @@ bool is_timeline_on(pid_t pid)
     assert_equal(json_array_size(rows), 1);
     return json_is_true(json_object_get(json_array_get(rows, 0), "timeline"));
 }
+
+void record_example(const char *path)
+{
+    static const char example[] = BUILD_DIR "/examples/inference";
+    sandbox_start_daemon();
+    assert_tapline(0, "saved", "run", "-o", path, "--", example, "0.3");
+}

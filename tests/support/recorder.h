@@ -28,3 +28,6 @@ size_t length_at(const json_t *object, const char *key);
 
 /* Whether the one connected process of that pid has its timeline on, by `tapline ps`. */
 bool is_timeline_on(pid_t pid);
+
+/* Runs the example server for a moment. */
+void record_example(const char *path);
