@@ -111,6 +111,15 @@ void script_sample(script *self, tl_sample sample)
     g_array_append_val(self->batches, batch);
 }
 
+script *script_ticking(int64_t length)
+{
+    script *made = script_new();
+    uint32_t thread = script_thread(made, 1, 1, "");
+    for (int64_t time = 0; time < 1000; time += 10)
+        SCRIPT(made, thread, BEGIN(time, "tick"), END(time + length));
+    return made;
+}
+
 int64_t script_end_time(const script *self)
 {
     return tl_catalog_process(self->source.catalog, 0)->end_time;
@@ -120,7 +129,7 @@ void scripts_save(script **scripts, size_t count, const char *path, guint batche
 {
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
     g_autoptr(tl_tap_writer) writer = tl_tap_writer_new(fd, scripts[0]->source.header);
-    g_autofree tl_tap_input **inputs = g_new(tl_tap_input *, count);
+    tl_tap_input **inputs = g_newa(tl_tap_input *, count);
     guint longest = 0;
     for (size_t i = 0; i < count; i++) {
         inputs[i] = tl_tap_input_new(writer, scripts[i]->source.catalog);

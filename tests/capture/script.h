@@ -66,6 +66,9 @@ void script_sample(script *self, tl_sample sample);
         {value}, {0}, TL_EVENT_##type                                                              \
     }
 
+/* A span of that length every 10 ns, 100 times, each a batch. */
+script *script_ticking(int64_t length);
+
 /* Events of every type, and samples, in two processes whose pids follow from the seed. */
 script *script_random(uint32_t seed, size_t n_batches);
 int64_t script_end_time(const script *self);

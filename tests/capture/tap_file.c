@@ -198,10 +198,7 @@ static void count_events(void *count, const tl_batch *batch)
 
 Test(tap_file, read_in_a_short_range_is_mostly_skipped)
 {
-    g_autoptr(script) made = script_new();
-    uint32_t thread = script_thread(made, 1, 1, "");
-    for (int64_t time = 0; time < 1000; time += 10)
-        SCRIPT(made, thread, BEGIN(time, "a"), END(time + 5));
+    g_autoptr(script) made = script_ticking(5);
     script_save(made, "a.tap", 1);
 
     g_autoptr(tl_source) read = open_source("a.tap");

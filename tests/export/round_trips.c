@@ -52,13 +52,10 @@ Test(export_tap, with_a_filter_holds_just_what_passes)
     for (uint32_t seed = 0; seed < 60; seed++) {
         g_autoptr(script) made = script_random(seed, 100);
         int64_t end = script_end_time(made);
-        const tl_filter filters[] = {
-            TL_EVERYTHING,
-            {end / 4, end / 2},
-            {INT64_MIN, INT64_MAX, .name = "op[12]*"},
-            {end / 3, INT64_MAX, .by_pid = true, tl_catalog_process(made->source.catalog, 1)->pid},
-        };
-        const tl_filter *filter = made->source.filter = &filters[seed % G_N_ELEMENTS(filters)];
+        const tl_filter filter = {
+            seed & 1 ? end / 4 : INT64_MIN, seed & 2 ? end / 2 : INT64_MAX, .by_pid = seed & 4,
+            tl_catalog_process(made->source.catalog, 1)->pid, seed & 8 ? "op[12]*" : NULL};
+        made->source.filter = &filter;
 
         tl_totals totals;
         FILE *file = fopen("out.tap", "wbe");
@@ -67,13 +64,13 @@ Test(export_tap, with_a_filter_holds_just_what_passes)
 
         g_autoptr(tl_source) read = open_source("out.tap");
         assert_same_lines(describe_walk(read, NULL, FINISHED_AND_OPEN),
-                          describe_walk(&made->source, filter, FINISHED_AND_OPEN), DECIMAL(seed));
+                          describe_walk(&made->source, &filter, FINISHED_AND_OPEN), DECIMAL(seed));
         assert_equal(read->catalog->notes->len, 0); /* so no time went back */
 
         /* A span that passes may lose its end after the filter's times. */
         uint64_t n_lost = tl_walk(read, &(tl_visitor){0}).lost_events;
-        cr_assert(filter->until < INT64_MAX ? n_lost >= totals.lost_events
-                                            : n_lost == totals.lost_events);
+        cr_assert(filter.until < INT64_MAX ? n_lost >= totals.lost_events
+                                           : n_lost == totals.lost_events);
     }
 }
 
@@ -152,10 +149,7 @@ Test(export_chrome, is_strict_json_that_keeps_odd_text_and_which_twin_is_the_par
 
 Test(export_chrome, keeps_adjacent_10_ns_spans_exact_in_wall_time)
 {
-    g_autoptr(script) made = script_new();
-    uint32_t thread = script_thread(made, 1, 1, "");
-    for (int64_t time = 0; time < 1000; time += 10)
-        SCRIPT(made, thread, BEGIN(time, "tick"), END(time + 10));
+    g_autoptr(script) made = script_ticking(10);
     script_save(made, "a.tap", 0);
 
     EXPORT("a.tap", "out.json");
