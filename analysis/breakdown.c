@@ -60,7 +60,7 @@ static tl_times times_within(const scope *self, int64_t start, int64_t end)
             taken += times.of[activity];
         }
     }
-    times.of[TL_ACTIVITY_UNKNOWN] = tl_wrapping_subtract(end, start) - taken;
+    times.of[TL_ACTIVITY_UNKNOWN] = (end - start) - taken;
     return times;
 }
 

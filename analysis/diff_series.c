@@ -25,7 +25,7 @@ static void contend(slot *holder, slot rival)
 {
     if (rival.position == holder->position) {
         holder->calls += rival.calls;
-        holder->ns = tl_wrapping_add(holder->ns, rival.ns);
+        holder->ns += rival.ns;
     } else if (ticket(rival.position) < ticket(holder->position)) {
         *holder = rival;
     }

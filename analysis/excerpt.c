@@ -13,7 +13,7 @@ static int compare_worth(const void *left, const void *right)
     const tl_excerpt_span *a = left, *b = right;
     if (a->is_foreign != b->is_foreign)
         return TL_ORDER(a->is_foreign, b->is_foreign);
-    return TL_ORDER(tl_wrapping_subtract(b->end, b->start), tl_wrapping_subtract(a->end, a->start));
+    return TL_ORDER(b->end - b->start, a->end - a->start);
 }
 
 static void keep_the_best(chooser *self)

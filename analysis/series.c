@@ -40,7 +40,7 @@ void tl_series_set_free(tl_series_set *set)
 
 static size_t column_at(const tl_totals *totals, int64_t time)
 {
-    double offset = (double)tl_wrapping_subtract(time, totals->first_time);
+    double offset = (double)(time - totals->first_time);
     double column = offset * TL_SERIES_COLUMNS / (double)MAX(tl_totals_duration(totals), 1);
     return (size_t)CLAMP(column, 0, TL_SERIES_COLUMNS - 1);
 }

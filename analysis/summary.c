@@ -18,8 +18,8 @@ static inline tl_op_stats *op_of(tl_summary *self, tl_span_kind kind, uint32_t n
 
 static inline void add_time(tl_op_stats *op, int64_t duration, int64_t self_time)
 {
-    op->total = tl_wrapping_add(op->total, duration);
-    op->self = tl_wrapping_add(op->self, self_time);
+    op->total += duration;
+    op->self += self_time;
     tl_histogram_add(&op->durations, duration);
 }
 
@@ -36,8 +36,7 @@ static void add_work(const tl_summary *self, tl_op_stats *op, const tl_span *spa
     op->flops += flops;
     op->bytes += amount_of(self, span, TL_ARG_BYTES);
     op->n_with_flops += flops > 0;
-    op->time_with_flops =
-        tl_wrapping_add(op->time_with_flops, flops > 0 ? tl_span_duration(span) : 0);
+    op->time_with_flops += flops > 0 ? tl_span_duration(span) : 0;
 }
 
 static void add_span(void *context, const tl_span *span)
@@ -78,7 +77,7 @@ static void add_step(void *context, const tl_step *step)
 
     if (summary->steps)
         g_array_append_vals(summary->steps, step, 1);
-    tl_histogram_add(&summary->step_durations, tl_wrapping_subtract(step->end, step->start));
+    tl_histogram_add(&summary->step_durations, step->end - step->start);
 }
 
 static bool is_less(tl_number a, tl_number b, bool is_double)

@@ -74,7 +74,7 @@ tl_op_name tl_table_op_of(const tl_table *table, const tl_row *device_work);
 
 static inline int64_t tl_row_duration(const tl_row *row)
 {
-    return tl_wrapping_subtract(row->end, row->start);
+    return row->end - row->start;
 }
 
 static inline const char *tl_row_name(const tl_table *table, const tl_row *row)

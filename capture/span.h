@@ -68,10 +68,10 @@ static inline bool tl_frame_is_shown(const tl_frame *frame)
 
 static inline int64_t tl_span_duration(const tl_span *span)
 {
-    return tl_wrapping_subtract(span->end, span->start);
+    return span->end - span->start;
 }
 
 static inline int64_t tl_step_duration(const tl_step *step)
 {
-    return tl_wrapping_subtract(step->end, step->start);
+    return step->end - step->start;
 }

@@ -25,12 +25,12 @@ static void read_opening(tl_event_decoder *self, tl_reader *in)
 {
     self->opening.size = 0;
     if (tl_read_u8(in)) {
-        int64_t start = tl_wrapping_subtract(self->time, tl_read_zigzag(in));
+        int64_t start = self->time - tl_read_zigzag(in);
         reopen(self, (tl_event){.type = TL_EVENT_STEP_BEGIN, .time = start});
         reopen(self, (tl_event){.type = TL_EVENT_STEP_NUMBER, .integer = tl_read_zigzag(in)});
     }
     for (uint32_t depth = read_below(in, TL_MAX_DEPTH + 1); depth > 0; depth--) {
-        tl_event begin = {.time = tl_wrapping_subtract(self->time, tl_read_zigzag(in))};
+        tl_event begin = {.time = self->time - tl_read_zigzag(in)};
         begin.kind = (uint16_t)read_below(in, TL_KIND_COUNT);
         begin.name = read_below(in, self->catalog->names->len);
         begin.type = begin.kind == TL_KIND_LOST ? TL_EVENT_LOST_BEGIN : TL_EVENT_BEGIN;
@@ -55,7 +55,7 @@ static inline int64_t later_time(int64_t before, uint64_t step, tl_reader *high)
 {
     if (step >= 0x80)
         step = (step & 0x7F) | tl_read_varint(high) << 7;
-    return tl_wrapping_add(before, (int64_t)step);
+    return before + (int64_t)step;
 }
 
 static void read_arg_value(tl_reader *values, tl_event *arg)

@@ -35,13 +35,13 @@ static void start_block(tl_event_encoder *self, const tl_event *events, size_t c
     tl_buffer *out = &self->opening;
     tl_put_u8(out, self->in_step);
     if (self->in_step) {
-        tl_put_zigzag(out, tl_wrapping_subtract(self->first_time, self->step_start));
+        tl_put_zigzag(out, self->first_time - self->step_start);
         tl_put_zigzag(out, self->step_number);
     }
     tl_put_varint(out, tl_stack_size(&self->stack));
     for (size_t i = 0; i < tl_stack_size(&self->stack); i++) {
         const tl_frame *frame = &self->stack.frames[i];
-        tl_put_zigzag(out, tl_wrapping_subtract(self->first_time, frame->start));
+        tl_put_zigzag(out, self->first_time - frame->start);
         tl_put_varint(out, frame->kind);
         tl_put_varint(out, frame->name);
     }

@@ -299,8 +299,10 @@ tl_source *tl_tap_open(FILE *file, GError **error)
         self->file_size = (uint64_t)status.st_size;
     self->source.can_skip = self->file_size > 0;
 
-    g_autoptr(tl_source) source = &self->source;
-    return read_start(self, error) ? g_steal_pointer(&source) : NULL;
+    if (read_start(self, error))
+        return &self->source;
+    free_reader(&self->source);
+    return NULL;
 }
 
 void tl_tap_skip_to_ending(tl_source *source)

@@ -17,7 +17,7 @@ void tl_samples_encode(tl_buffer *out, ZSTD_CCtx *zstd, const GArray *samples)
     int64_t time = block.first_time;
     for (size_t i = 0; i < samples->len; time = all[i++].time) {
         tl_put_varint(&counters, all[i].counter);
-        tl_put_zigzag(&times, tl_wrapping_subtract(all[i].time, time));
+        tl_put_zigzag(&times, all[i].time - time);
         tl_put_zigzag(&values, all[i].value.integer);
     }
 
@@ -41,7 +41,7 @@ bool tl_samples_decode(const tl_block *block, tl_reader payload, ZSTD_DCtx *zstd
     g_array_set_size(samples, 0);
     for (int64_t time = block->first_time; counters.left > 0;) {
         uint64_t counter = tl_read_varint(&counters);
-        time = tl_wrapping_add(time, tl_read_zigzag(&times));
+        time += tl_read_zigzag(&times);
         tl_sample sample = {time, {.integer = tl_read_zigzag(&values)}, (uint32_t)counter};
         if (counters.failed || times.failed || values.failed || counter >= n_counters ||
             samples->len == MAX_SAMPLES)

@@ -216,7 +216,7 @@ static void visit_detached(tl_walker *self, detached_span *detached, tl_fate fat
     tl_span *span = &detached->span;
     span->fate = fate;
     span->end = MAX(span->end, span->start);
-    span->self = tl_wrapping_add(span->self, tl_span_duration(span));
+    span->self += tl_span_duration(span);
     span->args = detached->args.items;
     span->n_args = detached->args.count;
     if (detached->is_shown)
@@ -318,7 +318,7 @@ static void count_wait(tl_walker *self, const track_state *track, int64_t durati
     if (!passes_now(self, track))
         return;
     self->totals.waits++;
-    self->totals.wait_time = tl_wrapping_add(self->totals.wait_time, duration);
+    self->totals.wait_time += duration;
     if (self->visitor.wait)
         self->visitor.wait(self->visitor.context, track->id, track->time, duration);
 }

@@ -51,5 +51,5 @@ void tl_walker_free(tl_walker *walker);
 static inline int64_t tl_totals_duration(const tl_totals *totals)
 {
     bool is_empty = totals->first_time > totals->last_time;
-    return is_empty ? 0 : tl_wrapping_subtract(totals->last_time, totals->first_time);
+    return is_empty ? 0 : (totals->last_time - totals->first_time);
 }

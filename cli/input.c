@@ -95,12 +95,10 @@ bool input_has_matched(const input *self, const options *given, const tl_totals 
     if (is_filtered && is_empty) {
         const tl_source *source = self->source;
         int64_t end = source->ending ? source->ending->end_time : source->header->start_time;
-        g_autofree char *length = g_strconcat(
-            "times count from its start, and it is ",
-            duration_text(
-                tl_source_ns(source, tl_wrapping_subtract(end, source->header->start_time)))
-                .text,
-            " long", NULL);
+        g_autofree char *length =
+            g_strconcat("times count from its start, and it is ",
+                        duration_text(tl_source_ns(source, end - source->header->start_time)).text,
+                        " long", NULL);
         fail("nothing in the capture passes the filters",
              filter->from > INT64_MIN && source->ending ? length : NULL,
              "tapline report without them for its names, or tapline info for its processes");

@@ -72,9 +72,8 @@ static void add_place(const tl_analysis *analysis, json_t *row, uint32_t track_i
 {
     const tl_source *source = analysis->source;
     const tl_track *track = tl_catalog_track(source->catalog, track_index);
-    add_members(row, "{so so si sI}", "start_ns",
-                TIME(tl_wrapping_subtract(start, source->header->start_time)), "dur_ns",
-                TIME(tl_wrapping_subtract(end, start)), "pid",
+    add_members(row, "{so so si sI}", "start_ns", TIME(start - source->header->start_time),
+                "dur_ns", TIME(end - start), "pid",
                 tl_catalog_process(source->catalog, track->process)->pid, "tid",
                 (json_int_t)track->tid);
 }

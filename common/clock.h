@@ -62,5 +62,5 @@ static inline int64_t tl_timebase_duration(const tl_timebase *base, uint64_t tic
 
 static inline int64_t tl_timebase_ns(const tl_timebase *base, uint64_t ticks)
 {
-    return tl_wrapping_add(base->anchor_ns, tl_timebase_duration(base, ticks - base->anchor_ticks));
+    return base->anchor_ns + tl_timebase_duration(base, ticks - base->anchor_ticks);
 }

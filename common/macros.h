@@ -9,14 +9,3 @@
 
 #define tl_likely(condition) __builtin_expect(!!(condition), 1)
 #define tl_unlikely(condition) __builtin_expect(!!(condition), 0)
-
-/* For numbers from outside, where overflow must give a wrong number and nothing worse. */
-static inline int64_t tl_wrapping_add(int64_t a, int64_t b)
-{
-    return (int64_t)((uint64_t)a + (uint64_t)b);
-}
-
-static inline int64_t tl_wrapping_subtract(int64_t a, int64_t b)
-{
-    return (int64_t)((uint64_t)a - (uint64_t)b);
-}

@@ -66,7 +66,7 @@ static int64_t to_our_clock(pipe_source *self, uint64_t timestamp)
             self->clock_offset = raw - monotonic;
         self->knows_clock = true;
     }
-    return tl_wrapping_add((int64_t)timestamp, self->clock_offset);
+    return (int64_t)timestamp + self->clock_offset;
 }
 
 static char *keep_text(GStringChunk *texts, tl_text text)

@@ -80,8 +80,8 @@ static Ctl__Capture *describe(const char *path, const struct stat *status, tl_so
         capture.complete = source->ending != NULL;
         capture.reason = source->ending ? source->ending->reason : "cut off";
         if (source->ending)
-            capture.duration_ns = tl_source_ns(
-                source, tl_wrapping_subtract(source->ending->end_time, header->start_time));
+            capture.duration_ns =
+                tl_source_ns(source, source->ending->end_time - header->start_time);
     }
     return tl_message_copy(&capture);
 }

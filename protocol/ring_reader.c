@@ -94,7 +94,7 @@ static void hide_refit(position *at, tl_event *events, size_t count)
     for (tl_event *event = events; event < events + count; event++) {
         if (!tl_event_has_time(event))
             continue;
-        int64_t step_back = tl_wrapping_subtract(at->last_time, event->time);
+        int64_t step_back = at->last_time - event->time;
         if (step_back <= 0 || step_back > LARGEST_REFIT)
             break;
         event->time = at->last_time;

@@ -118,7 +118,7 @@ static tl_chrome_pair_counts pair_edges(tl_chrome_pairs *self)
             begin->end = (int32_t)i;
             counts.unclosed_begins--;
             counts.pairs++;
-            counts.total_ns = tl_wrapping_add(counts.total_ns, edges[i].time - begin->time);
+            counts.total_ns += (edges[i].time - begin->time);
         } else {
             counts.unmatched_ends++;
         }

@@ -74,7 +74,7 @@ static void take_complete(reader *self, const tl_chrome_event *event)
      */
     int64_t duration = event->duration;
     if (duration != TL_CHROME_NO_TIME) {
-        self->complete_total_ns = tl_wrapping_add(self->complete_total_ns, duration);
+        self->complete_total_ns += duration;
     } else {
         self->n_without_duration++;
         duration = event->thread_duration > 0 ? event->thread_duration : -1;

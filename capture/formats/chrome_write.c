@@ -54,7 +54,7 @@ static inline void begin_event(exporter *self, const char *head, const char *row
     tl_append(self->out, ",\n{");
     tl_append(self->out, head);
     tl_append(self->out, row);
-    put_time(self, ",\"ts\":", tl_wrapping_subtract(time, self->origin));
+    put_time(self, ",\"ts\":", time - self->origin);
 }
 
 static void write_if_large(exporter *self)
@@ -146,7 +146,7 @@ static inline void begin_slice(exporter *self, const char *row, tl_fate fate, in
 {
     begin_event(self, fate == TL_FATE_OPEN ? "\"ph\":\"B\"" : "\"ph\":\"X\"", row, start);
     if (fate != TL_FATE_OPEN)
-        put_time(self, ",\"dur\":", tl_wrapping_subtract(end, start));
+        put_time(self, ",\"dur\":", end - start);
 }
 
 static void put_slice(exporter *self, const tl_span *span, bool needs_own_row)
@@ -321,8 +321,8 @@ static void put_head(exporter *self)
     g_string_append(self->out, "{\"schemaVersion\":1,\"displayTimeUnit\":\"ns\",");
     if (header->start_wall_ns > 0) {
         int64_t base = (header->start_wall_ns / BASE_GRAIN_NS - 1) * BASE_GRAIN_NS;
-        int64_t origin_ns = tl_wrapping_subtract(tl_source_ns(self->source, header->start_time),
-                                                 header->start_wall_ns - base);
+        int64_t origin_ns =
+            tl_source_ns(self->source, header->start_time) - (header->start_wall_ns - base);
         self->origin = tl_source_ticks(self->source, origin_ns);
         g_string_append_printf(self->out, "\"baseTimeNanoseconds\":%" PRId64 ",", base);
     }

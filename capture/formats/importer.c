@@ -395,10 +395,9 @@ static void set_times(tl_importer *self, bool knows_wall_time, tl_ending *ending
     tl_header *header = self->source.header;
     header->start_time = first == INT64_MAX ? 0 : first;
     ending->end_time = MAX(last, header->start_time);
-    header->start_wall_ns = knows_wall_time
-                                ? tl_wrapping_add(header->start_wall_ns,
-                                                  tl_source_ns(&self->source, header->start_time))
-                                : 0;
+    header->start_wall_ns =
+        knows_wall_time ? (header->start_wall_ns + tl_source_ns(&self->source, header->start_time))
+                        : 0;
 }
 
 tl_source *tl_importer_finish(tl_importer *importer, bool knows_wall_time, const char *damage)

@@ -54,7 +54,7 @@ static inline void begin_event(exporter *self, unsigned flags, uint64_t track, u
 
 static inline void end_event(exporter *self, int64_t time)
 {
-    int64_t ns = tl_wrapping_subtract(tl_source_ns(self->source, time), self->origin_ns);
+    int64_t ns = tl_source_ns(self->source, time) - self->origin_ns;
     tl_packet_end(&self->packets, MAX(ns, 0));
 }
 

@@ -197,10 +197,10 @@ static void write_step(void *context, const tl_step *step)
 static void add_wall_time(tl_xstat_list stats, const char *name, const tl_source *source,
                           int64_t time)
 {
-    int64_t elapsed = tl_source_ns(source, tl_wrapping_subtract(time, source->header->start_time));
-    tl_xstat_add(stats, name,
-                 &(tl_event){.integer = tl_wrapping_add(source->header->start_wall_ns, elapsed),
-                             .kind = TL_VALUE_UINT});
+    int64_t elapsed = tl_source_ns(source, time - source->header->start_time);
+    tl_xstat_add(
+        stats, name,
+        &(tl_event){.integer = source->header->start_wall_ns + elapsed, .kind = TL_VALUE_UINT});
 }
 
 static void describe_run(exporter *self, const tl_totals *totals)

@@ -86,8 +86,7 @@ static json_t *series_rows(const tl_analysis *analysis, const tl_series_set *set
     }
 
     const tl_source *source = analysis->source;
-    const int64_t start =
-        tl_wrapping_subtract(analysis->summary->totals.first_time, source->header->start_time);
+    const int64_t start = analysis->summary->totals.first_time - source->header->start_time;
     json_t *rows = page_list_finish(&list, set->n_varying);
     add_members(rows, "{si so}", "columns", TL_SERIES_COLUMNS, "start_ns",
                 json_time(source, start));
@@ -146,10 +145,9 @@ static json_t *timeline_of(const tl_analysis *analysis, const tl_step *step, nam
 
         int name = page_list_name(&list, tl_catalog_span_name(source->catalog, span->name));
         int flags = span->is_foreign | span->is_unfinished << 1 | span->is_detached << 2;
-        page_list_add(&list,
-                      json_pack("[iiiioo]", track, name, span->kind, flags,
-                                json_time(source, tl_wrapping_subtract(span->start, origin)),
-                                json_time(source, tl_wrapping_subtract(span->end, span->start))));
+        page_list_add(&list, json_pack("[iiiioo]", track, name, span->kind, flags,
+                                       json_time(source, span->start - origin),
+                                       json_time(source, span->end - span->start)));
     }
 
     json_t *timeline = page_list_finish(&list, excerpt->n_seen);

@@ -15,7 +15,8 @@ static int compare_values(const void *a, const void *b)
 Test(parts, percentiles_are_within_one_percent_at_every_scale)
 {
     enum {
-        COUNT = 1000
+        PER_PERCENT = 10,
+        COUNT = 100 * PER_PERCENT
     };
     for (guint32 round = 0; round < 60; round++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(round);
@@ -29,7 +30,7 @@ Test(parts, percentiles_are_within_one_percent_at_every_scale)
         qsort(values, COUNT, sizeof *values, compare_values);
 
         for (int percent = 1; percent <= 100; percent++) {
-            double truth = (double)values[percent * COUNT / 100 - 1];
+            double truth = (double)values[percent * PER_PERCENT - 1];
             double found = (double)tl_histogram_percentile(&histogram, (percent - 1e-9) / 100);
             cr_assert_leq(fabs(found - truth), truth / 100, "round %u, p%d", round, percent);
         }
