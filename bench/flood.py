@@ -76,7 +76,7 @@ def main() -> int:
 
     flood = compare(build, list(CONTENDERS)[1:], 10_000_000)
     two = compare(build, SHOWN, 10_000_000, threads=2, runs=3)
-    paced = compare(build, SHOWN, 2_000_000, work=PACED, runs=3)
+    paced = compare(build, SHOWN, 2_000_000, work=PACED)
     tight = compare(build, SHOWN, 5_000_000, work=TIGHT, runs=3)
     long = compare(build, to_disk, 50_000_000, runs=1)
     off = {name: flood[f"{name}, off"] for name in to_disk}

@@ -21,15 +21,17 @@ typedef struct {
 
 /* Conditions are 1 or 0. These take no branch, as begins and ends alternate unpredictably. */
 
-static inline uint32_t tl_select(uint32_t condition, uint32_t then, uint32_t otherwise)
+static inline uint32_t tl_only_if(uint32_t condition, uint32_t value)
 {
-    return otherwise ^ ((then ^ otherwise) & -condition);
+    return value & -condition;
 }
 
-/* Returns the next context. */
+/* Returns the next context. An end's `name` is 0. A reader cannot go on until it has the result, so
+ * the way from `name` to it is kept short. */
 static inline uint32_t tl_guesses_learn(uint32_t *names, uint32_t context, uint32_t is_begin,
                                         uint32_t name)
 {
-    names[context] = tl_select(is_begin, name, names[context]);
-    return tl_select(is_begin, 2 * name % TL_GUESS_COUNT, context | 1);
+    uint32_t if_end = is_begin - 1;
+    names[context] = name | (names[context] & if_end);
+    return 2 * name % TL_GUESS_COUNT | ((context | 1) & if_end);
 }

@@ -76,11 +76,11 @@ static void read_arg_value(tl_reader *values, tl_event *arg)
 static inline void decode_span(uint32_t *guesses, uint32_t *context, uint32_t code, tl_event *ret)
 {
     uint32_t is_begin = code != TL_EVENT_END;
-    uint32_t name =
-        tl_select(code == TL_CODE_GUESSED, guesses[*context], code - TL_CODE_FIRST_NAME);
+    uint32_t name = tl_only_if(code == TL_CODE_GUESSED, guesses[*context]) |
+                    tl_only_if(code > TL_CODE_GUESSED, code - TL_CODE_FIRST_NAME);
 
     *context = tl_guesses_learn(guesses, *context, is_begin, name);
-    ret->name = name & -is_begin;
+    ret->name = name;
     ret->type = (uint16_t)is_begin;
     ret->kind = TL_KIND_HOST;
 }

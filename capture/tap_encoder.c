@@ -76,10 +76,9 @@ static void put_arg_value(tl_buffer *values, const tl_event *arg)
 static inline uint8_t *store_span_code(uint8_t *out, uint32_t *guesses, uint32_t *context,
                                        uint32_t is_begin, uint32_t name)
 {
-    uint32_t code =
-        tl_select(name == guesses[*context], TL_CODE_GUESSED, TL_CODE_FIRST_NAME + name);
+    uint32_t code = TL_CODE_GUESSED + tl_only_if(name != guesses[*context], 1 + name);
     *context = tl_guesses_learn(guesses, *context, is_begin, name);
-    return tl_store_varint(out, tl_select(is_begin, code, TL_EVENT_END));
+    return tl_store_varint(out, tl_only_if(is_begin, code)); /* an end's is 0 */
 }
 
 static void encode_event(tl_event_encoder *self, tl_name_map *names, const tl_event *event)
@@ -184,7 +183,7 @@ encode_spans(tl_event_encoder *self, const tl_name_map *names, const tl_event *e
         const int64_t time = events[taken].time;
         if (tl_unlikely((is_begin / 2 | events[taken].kind) || events[taken].name >= n_known))
             break;
-        const uint32_t name = known[events[taken].name] - 1;
+        const uint32_t name = known[tl_only_if(is_begin, events[taken].name)] - 1;
         const uint64_t next_depth = depth + 2 * (uint64_t)is_begin - 1;
         if (tl_unlikely(name == UINT32_MAX || time < last_time || next_depth >= capacity))
             break;
