@@ -155,9 +155,9 @@ bool tl_index_steps_overlap(const tl_index *index, uint32_t process)
 static const tl_step *host_step(const tl_index *index, uint32_t track, int64_t start)
 {
     uint32_t process = process_of(index, track);
-    return tl_index_steps_overlap(index, process)
-               ? step_holding(find_series(index->by_track, track), start)
-               : tl_index_step_at(index, process, start);
+    const series *own = find_series(index->by_track, track);
+    return own || tl_index_steps_overlap(index, process) ? step_holding(own, start)
+                                                         : tl_index_step_at(index, process, start);
 }
 
 static int compare_steps(const void *left, const void *right)

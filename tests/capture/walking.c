@@ -135,3 +135,13 @@ Test(index, goes_by_thread_where_steps_overlap)
     SCRIPT(made, script_thread(made, 1, 4, ""), BEGIN(62, "a"), END(70));
     assert_places(made, "60:1:-1 61:2:-1 62:-1:-1 ");
 }
+
+Test(index, lends_no_span_of_a_thread_that_makes_steps_to_the_step_of_another)
+{
+    g_autoptr(script) made = script_new();
+    SCRIPT(made, script_thread(made, 1, 2, ""), STEP(0, 1), STEP_END(100));
+    SCRIPT(made, script_thread(made, 1, 3, ""), BEGIN(61, "a"), END(70), STEP(200, 2),
+           STEP_END(300));
+    SCRIPT(made, script_thread(made, 1, 4, ""), BEGIN(62, "a"), END(70));
+    assert_places(made, "61:-1:-1 62:1:-1 ");
+}
