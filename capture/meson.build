@@ -52,6 +52,7 @@ capture_lib = static_library(
   'tap_reader.c',
   'tap_samples.c',
   'tap_writer.c',
+  'units.c',
   'walk.c',
   dependencies: capture_dependencies,
 )

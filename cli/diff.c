@@ -1,10 +1,10 @@
 #include "analysis/demangle.h"
 #include "analysis/diff_rule.h"
 #include "capture/printable.h"
+#include "capture/units.h"
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/rows.h"
-#include "cli/units.h"
 
 #include <math.h>
 

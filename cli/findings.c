@@ -1,8 +1,8 @@
 #include "cli/findings.h"
 
 #include "analysis/demangle.h"
+#include "capture/units.h"
 #include "cli/report_device.h"
-#include "cli/units.h"
 #include "common/clock.h"
 
 #include <math.h>

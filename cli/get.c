@@ -1,8 +1,8 @@
+#include "capture/units.h"
 #include "cli/connection.h"
 #include "cli/message.h"
 #include "cli/output.h"
 #include "cli/rows.h"
-#include "cli/units.h"
 
 /* Returns the last reply. */
 static Ctl__Reply *download(connection *daemon, output *file)

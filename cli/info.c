@@ -1,8 +1,8 @@
+#include "capture/units.h"
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/options.h"
 #include "cli/rows.h"
-#include "cli/units.h"
 
 #include "capture/printable.h"
 

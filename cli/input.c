@@ -2,8 +2,8 @@
 
 #include "capture/printable.h"
 #include "capture/step_marker.h"
+#include "capture/units.h"
 #include "cli/message.h"
-#include "cli/units.h"
 
 #include <stdio.h>
 

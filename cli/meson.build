@@ -35,7 +35,6 @@ cli_lib = static_library(
   'top_layout.c',
   'top_screen.c',
   'top_tally.c',
-  'units.c',
   html_sources,
   dependencies: cli_dependencies,
 )

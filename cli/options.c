@@ -2,8 +2,8 @@
 
 #include "capture/error.h"
 #include "capture/help.h"
+#include "capture/units.h"
 #include "cli/message.h"
-#include "cli/units.h"
 #include "common/clock.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
+#include "capture/units.h"
 #include "cli/message.h"
 #include "cli/stream.h"
-#include "cli/units.h"
 #include "common/clock.h"
 
 #include <poll.h>

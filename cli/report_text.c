@@ -1,11 +1,11 @@
 #include "cli/report_text.h"
 
 #include "capture/printable.h"
+#include "capture/units.h"
 #include "cli/findings.h"
 #include "cli/input.h"
 #include "cli/message.h"
 #include "cli/report_rows.h"
-#include "cli/units.h"
 
 #include <math.h>
 

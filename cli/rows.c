@@ -1,7 +1,7 @@
 #include "cli/rows.h"
 
+#include "capture/units.h"
 #include "cli/message.h"
-#include "cli/units.h"
 
 json_t *process_rows(const Ctl__Reply *reply)
 {

@@ -1,8 +1,8 @@
 #include "cli/stream.h"
 
+#include "capture/units.h"
 #include "cli/message.h"
 #include "cli/rows.h"
-#include "cli/units.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>

@@ -2,8 +2,8 @@
 
 #include "analysis/demangle.h"
 #include "capture/printable.h"
+#include "capture/units.h"
 #include "cli/message.h"
-#include "cli/units.h"
 
 #include <math.h>
 #include <sys/ioctl.h>

@@ -1,7 +1,7 @@
+#include "capture/units.h"
 #include "cli/connection.h"
 #include "cli/message.h"
 #include "cli/rows.h"
-#include "cli/units.h"
 
 #include <stdio.h>
 

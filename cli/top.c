@@ -3,11 +3,11 @@
  * The daemon ends the recording when the connection closes, however that comes about. */
 #include "capture/error.h"
 #include "capture/tap_reader.h"
+#include "capture/units.h"
 #include "cli/message.h"
 #include "cli/stream.h"
 #include "cli/top_layout.h"
 #include "cli/top_screen.h"
-#include "cli/units.h"
 #include "common/clock.h"
 
 #include <poll.h>

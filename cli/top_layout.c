@@ -1,7 +1,7 @@
 #include "cli/top_layout.h"
 
 #include "capture/printable.h"
-#include "cli/units.h"
+#include "capture/units.h"
 
 enum {
     NARROWEST_NAME = 20,

@@ -1,4 +1,4 @@
-#include "cli/units.h"
+#include "capture/units.h"
 
 #include "capture/error.h"
 #include "common/clock.h"
