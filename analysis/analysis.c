@@ -147,6 +147,10 @@ tl_analysis *tl_analyse(tl_source *source, tl_analysis_options options)
     self->rules = (tl_rules){options.as_tensorflow, has_device(self)};
     analyse_further(self);
     find_peaks(self, options);
+
+    const tl_incident *incident = source->ending ? source->ending->incident : NULL;
+    if (incident && incident->kind <= TL__INCIDENT__KIND__SLOW_STEP)
+        self->has_cause = tl_explain_incident(source, incident, &self->cause);
     return self;
 }
 

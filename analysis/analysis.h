@@ -6,6 +6,7 @@
 #pragma once
 #include "analysis/breakdown.h"
 #include "analysis/gpu.h"
+#include "analysis/incident.h"
 #include "analysis/kernels.h"
 #include "analysis/op_metrics.h"
 #include "analysis/roofline.h"
@@ -33,6 +34,9 @@ typedef struct {
     tl_gpu *gpu;                    /* NULL without device work */
     tl_op_metrics host_ops, device_ops;
     GPtrArray *kernels, *tf_functions, *roofline;
+
+    bool has_cause; /* of the slow span or step that a trigger saved it for */
+    tl_incident_cause cause;
 
     tl_index *own_index;
     tl_table *table;

@@ -7,6 +7,8 @@ analysis_dependencies = [
 analysis_lib = static_library(
   'analysis',
   'activity.c',
+  'alarm.c',
+  'alarm_rule.c',
   'analysis.c',
   'breakdown.c',
   'demangle.c',
@@ -20,6 +22,7 @@ analysis_lib = static_library(
   'gpu.c',
   'groups.c',
   'histogram.c',
+  'incident.c',
   'intervals.c',
   'kernels.c',
   'op_metrics.c',

@@ -103,8 +103,11 @@ tl_step_comparison *tl_compare_steps(tl_source *source, const GArray *steps)
                      .differences = g_ptr_array_new_with_free_func(g_free)};
     read_steps(&self, source);
 
-    /* With spans left out by name, or a step on a track of its own, this would mean nothing. */
-    if (!source->filter->name && !source->header->is_grouped) {
+    /* This would mean nothing with spans left out by name or by a snapshot's start, or for a step
+     * on a track of its own. */
+    bool are_whole = MIN(self.steps[TL_SLOWEST]->start, self.steps[TL_MEDIAN]->start) >=
+                     source->header->start_time;
+    if (are_whole && !source->filter->name && !source->header->is_grouped) {
         tl_step_difference *outside = difference_of(&self, 0, TL_KIND_COUNT);
         for (int which = TL_SLOWEST; which <= TL_MEDIAN; which++)
             outside->self[which] =

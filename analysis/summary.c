@@ -45,7 +45,8 @@ static void add_span(void *context, const tl_span *span)
     if (self->index)
         tl_index_add_span(self->index, span);
     if (tl_unlikely(span->fate != TL_FATE_FINISHED)) {
-        tl_open_span open = {span->track, span->name, span->depth, span->start, span->end};
+        tl_open_span open = {span->track, span->name, span->depth,
+                             span->start, span->end,  span->is_detached};
         if (span->fate == TL_FATE_OPEN)
             g_array_append_val(self->open_spans, open);
         return;

@@ -23,6 +23,7 @@ typedef struct {
 typedef struct {
     uint32_t track, name, depth;
     int64_t start, end;
+    bool is_detached;
 } tl_open_span;
 
 typedef struct {

@@ -17,6 +17,7 @@ typedef Tl__Device tl_device;
 typedef Tl__Counter tl_counter;
 typedef Tl__Fact tl_fact;
 typedef Tl__Note tl_note;
+typedef Tl__Incident tl_incident;
 typedef Tl__Ending tl_ending;
 
 typedef struct {
@@ -71,6 +72,7 @@ uint32_t tl_catalog_add(GPtrArray *list, const void *message);
 /* A copy of any of the messages, with its text made valid. */
 void *tl_message_copy(const void *message);
 void tl_message_free(void *message); /* accepts NULL */
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(tl_ending, tl_message_free)
 GBytes *tl_message_pack(const void *message);
 
 static inline const char *tl_catalog_name(const tl_catalog *catalog, uint32_t name)

@@ -114,7 +114,8 @@ static void decode_event(tl_event_decoder *self, tl_event *ret)
         read_arg_value(values, ret);
     else if (code == TL_EVENT_DETACH || code == TL_EVENT_ASYNC_END)
         ret->async = (uint32_t)tl_read_varint(values);
-    else if (code == TL_EVENT_STEP_NUMBER || code == TL_EVENT_LOSS || code == TL_EVENT_WAIT)
+    else if (code == TL_EVENT_STEP_NUMBER || code == TL_EVENT_LOSS || code == TL_EVENT_WAIT ||
+             code == TL_EVENT_LEFT_OUT)
         ret->integer = tl_read_zigzag(values);
 
     if (tl_event_has_time(ret))

@@ -145,6 +145,7 @@ static void encode_event(tl_event_encoder *self, tl_name_map *names, const tl_ev
         tl_put_zigzag(values, event->integer);
         break;
     case TL_EVENT_WAIT:
+    case TL_EVENT_LEFT_OUT:
         tl_put_zigzag(values, event->integer);
         break;
     case TL_EVENT_CUT:

@@ -305,7 +305,7 @@ tl_source *tl_tap_open(FILE *file, GError **error)
     return NULL;
 }
 
-void tl_tap_skip_to_ending(tl_source *source)
+tl_ending *tl_tap_read_ending(tl_source *source)
 {
     tap_reader *self = (tap_reader *)source;
     uint32_t size = 0;
@@ -315,8 +315,7 @@ void tl_tap_skip_to_ending(tl_source *source)
         self->next_offset = self->file_size - TL_BLOCK_HEADER_SIZE - le32toh(size);
         if (fseeko(self->file, (off_t)self->next_offset, SEEK_SET) == 0 && read_block(self) &&
             self->block.type == TL_BLOCK_ENDING)
-            take_ending(self);
+            return unpack_with_valid_text(self, &tl__ending__descriptor);
     }
-    if (!source->ending && !source->damage)
-        stop(self, "the recording is cut off");
+    return NULL;
 }

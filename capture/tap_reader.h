@@ -7,6 +7,6 @@
 /* Takes over `file`, which may be a pipe. */
 tl_source *tl_tap_open(FILE *file, GError **error);
 
-/* Sets `ending` or `damage` from the file's last bytes, without reading the rest. Use it in place
- * of reading, on a source from tl_tap_open(). */
-void tl_tap_skip_to_ending(tl_source *source);
+/* Reads it from the file's last bytes, in place of all else, on a source from tl_tap_open().
+ * NULL if there is none. */
+tl_ending *tl_tap_read_ending(tl_source *source);

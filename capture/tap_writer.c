@@ -17,8 +17,10 @@ enum {
 
 struct tl_tap_writer {
     int fd;
-    int errnum;
+    GError *failure;
     uint64_t size, n_lost;
+    uint64_t limit;
+    char *complaint;
     tl_buffer out;
     ZSTD_CCtx *zstd;
     GPtrArray *inputs;
@@ -47,17 +49,31 @@ struct tl_tap_input {
     uint32_t n_mirrored_names, n_mirrored_tracks, copied_track;
 };
 
+/* All or nothing, so that an ending can follow. */
+static void append_to_file(tl_tap_writer *self, GError **error)
+{
+    for (size_t done = 0; done < self->out.size;) {
+        ssize_t written = write(self->fd, self->out.data + done, self->out.size - done);
+        if (written < 0 && errno != EINTR) {
+            tl_fail_errno(error, errno, "cannot write the capture");
+            if (done > 0 && ftruncate(self->fd, (off_t)self->size) == 0)
+                lseek(self->fd, 0, SEEK_END);
+            return;
+        }
+        done += written > 0 ? (size_t)written : 0;
+    }
+    self->size += self->out.size;
+}
+
 static void write_out(tl_tap_writer *self)
 {
-    if (self->out.failed && !self->errnum)
-        self->errnum = ENOMEM;
-
-    for (size_t done = 0; done < self->out.size && !self->errnum;) {
-        ssize_t written = write(self->fd, self->out.data + done, self->out.size - done);
-        if (written < 0 && errno != EINTR)
-            self->errnum = errno;
-        done += written > 0 ? (size_t)written : 0;
-        self->size += written > 0 ? (size_t)written : 0;
+    if (!self->failure && (self->out.size > 0 || self->out.failed)) {
+        if (self->out.failed)
+            tl_fail_errno(&self->failure, ENOMEM, "cannot write the capture");
+        else if (self->size + self->out.size > self->limit)
+            tl_fail(&self->failure, "%s", self->complaint);
+        else
+            append_to_file(self, &self->failure);
     }
     self->out.size = 0;
 }
@@ -356,6 +372,7 @@ tl_tap_writer *tl_tap_writer_new(int fd, const tl_header *header)
     tl_tap_writer *writer = g_new(tl_tap_writer, 1);
     *writer = (tl_tap_writer){
         .fd = fd,
+        .limit = UINT64_MAX,
         .zstd = ZSTD_createCCtx(),
         .inputs = g_ptr_array_new(),
         .samples = g_array_new(false, false, sizeof(tl_sample)),
@@ -378,19 +395,39 @@ void tl_tap_writer_free(tl_tap_writer *writer)
     g_ptr_array_unref(writer->inputs);
     g_array_unref(writer->samples);
     tl_catalog_free(writer->pending);
+    g_clear_error(&writer->failure);
+    g_free(writer->complaint);
     g_free(writer);
+}
+
+void tl_tap_writer_limit(tl_tap_writer *writer, uint64_t size, const char *complaint)
+{
+    writer->limit = size;
+    g_free(writer->complaint);
+    writer->complaint = g_strdup(complaint);
+}
+
+bool tl_tap_writer_has_failed(const tl_tap_writer *writer)
+{
+    return writer->failure;
 }
 
 bool tl_tap_writer_flush(tl_tap_writer *writer, GError **error)
 {
     flush_all(writer);
-    return !writer->errnum || tl_fail_errno(error, writer->errnum, "cannot write the capture");
+    return !writer->failure || tl_fail(error, "%s", writer->failure->message);
 }
 
 bool tl_tap_writer_finish(tl_tap_writer *writer, const tl_ending *ending, GError **error)
 {
+    tl_ending told = *ending;
     flush_all(writer);
-    put_message(writer, TL_BLOCK_ENDING, ending);
+    if (writer->failure)
+        told.damage = writer->failure->message;
+
+    put_message(writer, TL_BLOCK_ENDING, &told);
+    append_to_file(writer, writer->failure ? NULL : &writer->failure);
+    writer->out.size = 0;
     return tl_tap_writer_flush(writer, error);
 }
 

@@ -25,8 +25,13 @@ void tl_tap_input_copy(tl_tap_input *input, const tl_batch *batch);
 /* Frees it. `end_time` is when its processes were last observed, or 0 to leave that as it is. */
 void tl_tap_input_close(tl_tap_input *input, int64_t end_time);
 
+/* Growing past `size` becomes a failure, with `complaint` as its message. */
+void tl_tap_writer_limit(tl_tap_writer *writer, uint64_t size, const char *complaint);
+bool tl_tap_writer_has_failed(const tl_tap_writer *writer);
+
 /* Hands all that is buffered to the kernel. */
 bool tl_tap_writer_flush(tl_tap_writer *writer, GError **error);
+/* After a failure, the file ends at a whole block and names the cause, if there is room. */
 bool tl_tap_writer_finish(tl_tap_writer *writer, const tl_ending *ending, GError **error);
 
 uint64_t tl_tap_writer_size(const tl_tap_writer *writer); /* the bytes written so far */

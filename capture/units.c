@@ -108,3 +108,26 @@ bool parse_duration(const char *text, int64_t *ret_ns, GError **error)
     *ret_ns = llround(total);
     return true;
 }
+
+bool parse_duration_or_zero(const char *text, int64_t *ret_ns, GError **error)
+{
+    *ret_ns = 0;
+    return g_regex_match_simple("^0[a-z]*$", text, G_REGEX_RAW, 0) ||
+           parse_duration(text, ret_ns, error);
+}
+
+bool parse_size(const char *text, uint64_t *ret_bytes, GError **error)
+{
+    static const char prefixes[] = "kmgt";
+    g_auto(GStrv) parts = g_regex_split_simple("^(\\d+(?:\\.\\d+)?) *([kmgt])(i?)b?$", text,
+                                               G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    if (g_strv_length(parts) < 4)
+        return tl_fail(error, "'%s' is not a size, such as 500MB or 2GiB", text);
+
+    double power = (double)(strchr(prefixes, g_ascii_tolower(*parts[2])) - prefixes + 1);
+    double bytes = g_ascii_strtod(parts[1], NULL) * pow(*parts[3] ? 1024 : 1000, power);
+    if (bytes < 1e5 || bytes > 1e18)
+        return tl_fail(error, "the size '%s' is not between 100kB and a million TB", text);
+    *ret_bytes = (uint64_t)bytes;
+    return true;
+}

@@ -17,6 +17,10 @@ short_text date_text(int64_t wall_ns);
 
 /* "250ms", "1.5s", "1h30m". A unit is required, and the result is above 0. */
 bool parse_duration(const char *text, int64_t *ret_ns, GError **error);
+bool parse_duration_or_zero(const char *text, int64_t *ret_ns, GError **error);
+
+/* "500MB", "2 GiB", "1.5G". A unit is required. */
+bool parse_size(const char *text, uint64_t *ret_bytes, GError **error);
 
 static inline const char *plural(uint64_t count, const char *one, const char *many)
 {

@@ -3,7 +3,8 @@
 #include "capture/args.h"
 
 enum {
-    MAX_ARGS = 1024
+    MAX_ARGS = 1024,
+    MAX_LIVE_DETACHED = 1 << 16,
 };
 
 typedef struct {
@@ -26,7 +27,8 @@ typedef struct {
 } detached_span;
 
 struct tl_walker {
-    tl_source *source;
+    tl_source *source; /* NULL if it is live */
+    const tl_catalog *catalog;
     tl_visitor visitor;
     const tl_filter *filter; /* may be NULL */
     tl_sieve sieve;
@@ -223,6 +225,23 @@ static void visit_detached(tl_walker *self, detached_span *detached, tl_fate fat
         visit_span(self, span);
 }
 
+static int64_t time_of(const detached_span *detached)
+{
+    return detached->has_begun ? detached->span.start : detached->span.end;
+}
+
+static int compare_ages(const void *a, const void *b)
+{
+    return TL_ORDER(time_of(a), time_of(b));
+}
+
+static void forget_older_half(GHashTable *detached)
+{
+    g_autoptr(GList) all = g_list_sort(g_hash_table_get_keys(detached), compare_ages);
+    for (GList *link = all; g_hash_table_size(detached) > MAX_LIVE_DETACHED / 2; link = link->next)
+        g_hash_table_remove(detached, link->data);
+}
+
 /* Sets *ret_is_new if neither of its ends has been seen. */
 static detached_span *find_detached(tl_walker *self, const track_state *track, uint32_t async,
                                     bool *ret_is_new)
@@ -232,6 +251,8 @@ static detached_span *find_detached(tl_walker *self, const track_state *track, u
 
     *ret_is_new = !detached;
     if (!detached) {
+        if (!self->source && g_hash_table_size(self->detached) == MAX_LIVE_DETACHED)
+            forget_older_half(self->detached);
         detached = g_new(detached_span, 1);
         *detached = (detached_span){.key = key};
         g_hash_table_add(self->detached, detached);
@@ -376,6 +397,10 @@ static void take_event(tl_walker *self, track_state *track, const tl_event *even
     case TL_EVENT_WAIT:
         count_wait(self, track, event->integer);
         break;
+    case TL_EVENT_LEFT_OUT:
+        if (tl_stack_top(&track->stack))
+            tl_stack_top(&track->stack)->sum += event->bits;
+        break;
     case TL_EVENT_CUT:
         close_all(self, track, TL_FATE_CUT, track->time);
         break;
@@ -416,9 +441,10 @@ static track_state *track_of(tl_walker *self, uint32_t id)
     if (id >= self->tracks->len)
         g_ptr_array_set_size(self->tracks, (int)id + 1);
     if (!self->tracks->pdata[id]) {
-        track_state fresh = {id, tl_catalog_track(self->source->catalog, id)->process,
-                             .time = self->source->header->start_time,
-                             .args.borrows_text = self->source->has_lasting_text};
+        const tl_source *source = self->source;
+        track_state fresh = {id, tl_catalog_track(self->catalog, id)->process,
+                             .time = source ? source->header->start_time : 0,
+                             .args.borrows_text = source && source->has_lasting_text};
         self->tracks->pdata[id] = g_memdup2(&fresh, sizeof fresh);
     }
     return self->tracks->pdata[id];
@@ -462,7 +488,7 @@ static void take_samples(tl_walker *self, const tl_batch *batch)
 
 static int64_t last_seen(const tl_walker *self, uint32_t process, int64_t at_least)
 {
-    int64_t end = tl_catalog_process(self->source->catalog, process)->end_time;
+    int64_t end = tl_catalog_process(self->catalog, process)->end_time;
     return MAX(end ? end : self->totals.last_time, at_least);
 }
 
@@ -495,23 +521,45 @@ void tl_ignore_plain_spans(void *context, const tl_plain_span *spans, size_t cou
     (void)context, (void)spans, (void)count;
 }
 
-tl_walker *tl_walker_new(tl_source *source, const tl_visitor *visitor)
+static tl_walker *new_walker(tl_source *source, const tl_catalog *catalog,
+                             const tl_visitor *visitor)
 {
-    if (source->has_been_walked)
-        source->rewind(source);
-    source->has_been_walked = true;
-
+    const tl_filter *filter = source ? source->filter : NULL;
     tl_walker *self = g_new(tl_walker, 1);
     *self = (tl_walker){source,
+                        catalog,
                         *visitor,
-                        source->filter,
-                        tl_sieve_new(source->filter, source->catalog),
+                        filter,
+                        tl_sieve_new(filter, catalog),
                         {.first_time = INT64_MAX, .last_time = INT64_MIN},
                         g_ptr_array_new_with_free_func(free_track),
                         g_hash_table_new_full(g_int64_hash, g_int64_equal, free_detached, NULL)};
     if (!visitor->span && !visitor->plain_spans)
         self->visitor.plain_spans = tl_ignore_plain_spans;
     return self;
+}
+
+tl_walker *tl_walker_new(tl_source *source, const tl_visitor *visitor)
+{
+    if (source->has_been_walked)
+        source->rewind(source);
+    source->has_been_walked = true;
+    return new_walker(source, source->catalog, visitor);
+}
+
+tl_walker *tl_walker_new_live(const tl_catalog *catalog, const tl_visitor *visitor)
+{
+    return new_walker(NULL, catalog, visitor);
+}
+
+void tl_walker_take(tl_walker *walker, const tl_batch *batch)
+{
+    if (walker->visitor.batch)
+        walker->visitor.batch(walker->visitor.context, batch);
+    if (batch->n_events > 0)
+        take_events(walker, batch);
+    else
+        take_samples(walker, batch);
 }
 
 bool tl_walker_advance(tl_walker *walker)
@@ -525,16 +573,70 @@ bool tl_walker_advance(tl_walker *walker)
     source->until = walker->filter && walker->n_awaited == 0 ? walker->filter->until : INT64_MAX;
     walker->is_done = !source->next(source, &batch);
 
-    if (!walker->is_done && walker->visitor.batch)
-        walker->visitor.batch(walker->visitor.context, &batch);
-
     if (walker->is_done)
         close_what_is_open(walker);
-    else if (batch.n_events > 0)
-        take_events(walker, &batch);
     else
-        take_samples(walker, &batch);
+        tl_walker_take(walker, &batch);
     return true;
+}
+
+static void peek_track(const track_state *track, const tl_visitor *visitor)
+{
+    if (track->in_step) {
+        tl_step step = track->step;
+        step.fate = TL_FATE_OPEN;
+        step.end = track->time;
+        visitor->step(visitor->context, &step);
+    }
+
+    const tl_frame *frames = track->stack.frames;
+    for (size_t i = 0, count = tl_stack_size(&track->stack); i < count; i++) {
+        tl_span span = span_of(track, &frames[i], TL_FATE_OPEN, track->time);
+        if (i + 1 < count)
+            span.n_args = (uint32_t)(frames[i + 1].mark - frames[i].mark);
+        visitor->span(visitor->context, &span);
+    }
+}
+
+static gboolean is_on_track(void *key, void *unused, void *track)
+{
+    const detached_span *detached = key;
+    uint32_t own = detached->has_begun ? detached->span.track : detached->span.end_track;
+    (void)unused;
+    return *(uint32_t *)track == own || *(uint32_t *)track == TL_ALL_TRACKS;
+}
+
+static void peek_detached(const detached_span *detached, const tl_visitor *visitor)
+{
+    tl_span span = detached->span;
+    span.start = span.end = time_of(detached);
+    span.fate = detached->has_begun ? TL_FATE_OPEN : TL_FATE_CUT;
+    span.track = detached->has_begun ? span.track : span.end_track;
+    span.is_detached = true;
+    span.async = (uint32_t)detached->key;
+    span.args = detached->args.items;
+    span.n_args = detached->args.count;
+    visitor->span(visitor->context, &span);
+}
+
+void tl_walker_peek(const tl_walker *walker, uint32_t track, const tl_visitor *visitor)
+{
+    for (uint32_t id = 0; id < walker->tracks->len; id++)
+        if (walker->tracks->pdata[id] && (id == track || track == TL_ALL_TRACKS))
+            peek_track(walker->tracks->pdata[id], visitor);
+
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, walker->detached);
+    for (void *detached; g_hash_table_iter_next(&each, &detached, NULL);)
+        if (is_on_track(detached, NULL, &track))
+            peek_detached(detached, visitor);
+}
+
+void tl_walker_forget(tl_walker *walker, uint32_t track)
+{
+    if (track < walker->tracks->len)
+        free_track(g_steal_pointer(&walker->tracks->pdata[track]));
+    g_hash_table_foreach_remove(walker->detached, is_on_track, &track);
 }
 
 const tl_totals *tl_walker_totals(const tl_walker *walker)

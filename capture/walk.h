@@ -47,6 +47,18 @@ bool tl_walker_advance(tl_walker *walker);
 const tl_totals *tl_walker_totals(const tl_walker *walker); /* so far */
 void tl_walker_free(tl_walker *walker);
 
+/* A walker that is given its batches, for as long as a process runs. To stay bounded, it forgets
+ * the oldest of the detached spans that never end. */
+tl_walker *tl_walker_new_live(const tl_catalog *catalog, const tl_visitor *visitor);
+void tl_walker_take(tl_walker *walker, const tl_batch *batch);
+
+/* Shows what is open on a track to `span` and `step`, the outermost span first. The end of a
+ * detached span whose begin has not been seen comes as TL_FATE_CUT. */
+#define TL_ALL_TRACKS UINT32_MAX
+void tl_walker_peek(const tl_walker *walker, uint32_t track, const tl_visitor *visitor);
+/* Forgets all that, with no visit. */
+void tl_walker_forget(tl_walker *walker, uint32_t track);
+
 /* From the first event to the last. */
 static inline int64_t tl_totals_duration(const tl_totals *totals)
 {

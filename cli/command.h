@@ -16,4 +16,4 @@ typedef struct {
 
 extern const command run_command, ps_command, record_command, timeline_command, counters_command,
     ls_command, get_command, rm_command, info_command, report_command, diff_command, top_command,
-    query_command, export_command;
+    query_command, export_command, snapshot_command, trigger_command, doctor_command;

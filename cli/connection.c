@@ -100,6 +100,10 @@ Ctl__Reply *ask_daemon(const options *given, Ctl__Request request, tl_runtime_di
     g_auto(connection) daemon;
     Ctl__Reply *reply =
         connection_open(&daemon, given, request) ? connection_await_reply(&daemon) : NULL;
+    while (reply && !reply->done) {
+        reply_free(reply);
+        reply = connection_await_reply(&daemon);
+    }
     if (ret_dir)
         *ret_dir = daemon.dir;
     return reply;

@@ -2,6 +2,7 @@
 
 #include "analysis/demangle.h"
 #include "capture/units.h"
+#include "cli/findings_ending.h"
 #include "cli/report_device.h"
 #include "common/clock.h"
 
@@ -331,7 +332,7 @@ json_t *list_findings(const tl_analysis *analysis)
     find_retracing(&self);
     find_roofline(&self);
 
-    json_t *rows = json_array();
+    json_t *rows = list_ending_findings(analysis);
     g_array_sort(findings, compare_weights);
     for (guint i = 0; i < findings->len; i++) {
         const finding *each = &g_array_index(findings, finding, i);

@@ -14,6 +14,7 @@ static const column process_columns[] = {
     {"n_threads", "THREADS", CELL_COUNT},
     {"n_entities", "ENTITIES", CELL_COUNT},
     {"agent", "AGENT", CELL_TEXT},
+    {"fate", "ENDED BADLY", CELL_TEXT},
     {0},
 };
 
@@ -60,11 +61,12 @@ static json_t *describe_processes(const tl_catalog *catalog)
     for (guint i = 0; i < catalog->processes->len; i++) {
         const tl_process *process = tl_catalog_process(catalog, i);
         json_array_append_new(rows,
-                              json_pack("{si si ss so so so s[] s[]}", "pid", process->pid,
+                              json_pack("{si si ss so so so so s[] s[]}", "pid", process->pid,
                                         "inner_pid", process->inner_pid, "name", process->name,
                                         "job", json_text_or_null(process->job), "rank",
                                         json_index_or_null(process->rank), "agent",
-                                        json_text_or_null(process->agent), "threads", "entities"));
+                                        json_text_or_null(process->agent), "fate",
+                                        json_text_or_null(process->fate), "threads", "entities"));
     }
     for (guint i = 0; i < catalog->tracks->len; i++) {
         const tl_track *track = tl_catalog_track(catalog, i);

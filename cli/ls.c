@@ -6,7 +6,7 @@ static const column columns[] = {
     {"dur_ns", "LENGTH", CELL_DURATION},
     {"bytes", "SIZE", CELL_SIZE},
     {"pid", "PID", CELL_ID},
-    {"reason", "ENDED BY", CELL_TEXT},
+    {"reason", "REASON", CELL_TEXT},
     {"path", "PATH", CELL_TEXT},
     {0},
 };

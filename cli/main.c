@@ -10,9 +10,10 @@
 #include <unistd.h>
 
 static const command *const commands[] = {
-    &run_command,      &ps_command,   &record_command, &top_command,    &timeline_command,
-    &counters_command, &ls_command,   &get_command,    &rm_command,     &info_command,
-    &report_command,   &diff_command, &query_command,  &export_command,
+    &run_command,      &ps_command,      &record_command,   &top_command,  &timeline_command,
+    &snapshot_command, &trigger_command, &counters_command, &ls_command,   &get_command,
+    &rm_command,       &info_command,    &report_command,   &diff_command, &query_command,
+    &export_command,   &doctor_command,
 };
 
 static void print_help(FILE *to)

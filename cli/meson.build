@@ -3,11 +3,14 @@ subdir('html')
 cli_dependencies = [analysis, control, jansson, dependency('ncursesw', include_type: 'system')]
 cli_lib = static_library(
   'cli',
+  'checkup.c',
   'connection.c',
   'counters.c',
   'diff.c',
+  'doctor.c',
   'export.c',
   'findings.c',
+  'findings_ending.c',
   'get.c',
   'info.c',
   'input.c',
@@ -28,6 +31,7 @@ cli_lib = static_library(
   'rm.c',
   'rows.c',
   'run.c',
+  'snapshot.c',
   'stream.c',
   'table.c',
   'timeline.c',
@@ -35,6 +39,7 @@ cli_lib = static_library(
   'top_layout.c',
   'top_screen.c',
   'top_tally.c',
+  'trigger.c',
   html_sources,
   dependencies: cli_dependencies,
 )

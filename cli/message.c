@@ -41,8 +41,24 @@ void say(const char *format, ...)
     put_line("tapline: ", text);
 }
 
+static struct {
+    failure_handler *handler;
+    void *context;
+} diversion;
+
+void divert_failures(failure_handler *handler, void *context)
+{
+    diversion.handler = handler;
+    diversion.context = context;
+}
+
 int fail(const char *what, const char *because, const char *cure)
 {
+    if (diversion.handler) {
+        diversion.handler(diversion.context, what, because, cure);
+        return EXIT_FAILURE;
+    }
+
     put_line("tapline: ", what);
     if (because && *because)
         put_line("  because: ", because);

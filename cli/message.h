@@ -11,6 +11,11 @@ void say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 int fail(const char *what, const char *because, const char *cure);
 int fail_with(const GError *error);
 
+/* Has fail() call this instead of printing, until it is given NULL. */
+typedef void failure_handler(void *context, const char *what, const char *because,
+                             const char *cure);
+void divert_failures(failure_handler *handler, void *context);
+
 /* For whoever has taken over the terminal, to give it back. */
 void before_messages(void (*call)(void));
 

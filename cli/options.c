@@ -8,7 +8,7 @@
 
 #include <unistd.h>
 
-#define DEFAULT_PERIOD (10 * TL_MS)
+#define DEFAULT_MAX_SIZE UINT64_C(16000000000)
 
 /* GLib calls back with no context of ours, and there is one command line. */
 static options parsed;
@@ -43,6 +43,18 @@ static gboolean on_duration(const char *option, const char *value, void *unused,
 {
     (void)option, (void)unused;
     return parse_duration(value, &parsed.start.duration_ns, error);
+}
+
+static gboolean on_keep(const char *option, const char *value, void *unused, GError **error)
+{
+    (void)option, (void)unused;
+    return parse_duration(value, &parsed.start.keep_ns, error);
+}
+
+static gboolean on_max_size(const char *option, const char *value, void *unused, GError **error)
+{
+    (void)option, (void)unused;
+    return parse_size(value, &parsed.start.max_size, error);
 }
 
 static gboolean on_steps(const char *option, const char *value, void *unused, GError **error)
@@ -116,12 +128,18 @@ static const struct {
      {"output", 'o', TEXT(parsed.output),
       "Write here; %h is the host, %j the job, %r the rank, %p the pid", "FILE"}},
     {WITH_OUTPUT, {"force", 'f', FLAG(parsed.force), "Replace FILE if it exists"}},
-    {WITH_RECORDING,
+    {WITH_KEEP,
+     {"keep", 0, CALLBACK(on_keep), "Hold only the last DUR, to be saved by snapshot or at a crash",
+      "DUR"}},
+    {WITH_SAMPLING,
      {"counters", 0, TEXT(parsed.start.counters),
       "Sample only these counters, by name or category/name (default: all)", "GLOB"}},
-    {WITH_RECORDING,
+    {WITH_SAMPLING,
      {"period", 0, CALLBACK(on_period), "Sample counters this often (default: 10ms)", "DUR"}},
-    {WITH_RECORDING,
+    {WITH_STORING,
+     {"max-size", 0, CALLBACK(on_max_size),
+      "Fail rather than let the capture grow past this (default: 16GB)", "SIZE"}},
+    {WITH_STORING,
      {"never-wait", 0, FLAG(parsed.start.never_wait),
       "Drop and count events rather than wait for the daemon"}},
     {WITH_FILTER,
@@ -134,7 +152,7 @@ static const struct {
     {WITH_FILTER, {"pid", 'p', CALLBACK(on_filter_pid), "Only this process", "N"}},
     {WITH_FILTER,
      {"name", 0, TEXT(parsed.filter.name), "Only spans and counters with such a name", "GLOB"}},
-    {WITH_FILTER | WITH_RECORDING,
+    {WITH_FILTER | WITH_SAMPLING,
      {"step-span", 0, TEXT(parsed.start.step_span), "Take the spans with such a name as the steps",
       "GLOB"}},
     {WITH_ARMNN, {"armnn", 0, FLAG(parsed.armnn), "Have the daemon listen for Arm NN programs"}},
@@ -193,12 +211,14 @@ options *parse_options(const command *of, int argc, char **argv, option_sets set
     parsed =
         (options){.target = CTL__TARGET__INIT, .start = CTL__START__INIT, .filter = TL_EVERYTHING};
     parsed.start.target = &parsed.target;
-    parsed.start.period_ns = DEFAULT_PERIOD;
+    parsed.start.period_ns = TL_DEFAULT_PERIOD_NS;
+    parsed.start.max_size = sets & WITH_STORING ? DEFAULT_MAX_SIZE : 0;
     parsed.start.counters = parsed.start.step_span = NULL;
     if (!g_option_context_parse(context, &argc, &argv, &error))
         exit_with_usage(of, "%s", error->message);
 
-    if (sets & WITH_TARGET && parsed.target.by_case == CTL__TARGET__BY__NOT_SET) {
+    parsed.has_target = parsed.target.by_case != CTL__TARGET__BY__NOT_SET;
+    if (sets & WITH_TARGET && !parsed.has_target) {
         if (!(sets & OPTIONAL_TARGET))
             exit_with_usage(of, "%s needs a target: --pid N, --name GLOB, --job ID or --all",
                             of->name);
@@ -206,6 +226,8 @@ options *parse_options(const command *of, int argc, char **argv, option_sets set
     }
     if (parsed.json && g_strcmp0(parsed.output, "-") == 0)
         exit_with_usage(of, "-o - and --json cannot share standard output");
+    if (parsed.start.keep_ns && parsed.start.steps)
+        exit_with_usage(of, "--keep and --steps do not go together");
     if (parsed.filter.from >= parsed.filter.until)
         exit_with_usage(of, "--to must be later than --from");
     if (!parsed.start.counters)

@@ -7,6 +7,7 @@ static const column columns[] = {
     {"inner_pid", "INNER PID", CELL_ID},
     {"name", "NAME", CELL_TEXT},
     {"timeline", "TIMELINE", CELL_SWITCH},
+    {"keep_ns", "KEEPS", CELL_DURATION},
     {"job", "JOB", CELL_TEXT},
     {"rank", "RANK", CELL_ID},
     {"transport", "VIA", CELL_TEXT},

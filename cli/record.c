@@ -9,28 +9,6 @@ enum {
     PROGRESS_INTERVAL_MS = 100
 };
 
-/* The file is named after the first process that matches. */
-static bool open_file(output *file, const options *given)
-{
-    bool is_all = given->target.by_case == CTL__TARGET__BY_ALL;
-    bool needs_process = given->output ? strchr(given->output, '%') != NULL : !is_all;
-    g_autoptr(Ctl__Reply) found = NULL;
-
-    if (needs_process &&
-        !(found = ask_daemon(
-              given, REQUEST(LIST_PROCESSES, list_processes, (Ctl__Target *)&given->target), NULL)))
-        return false;
-
-    const Ctl__Process *first = found && found->n_processes > 0 ? found->processes[0] : NULL;
-    output_subject subject =
-        first ? (output_subject){first->job, first->rank, first->pid} : (output_subject){0};
-    if (given->target.by_case == CTL__TARGET__BY_PID)
-        subject.pid = given->target.pid;
-
-    g_autofree char *default_name = output_default_name(first ? first->name : "all");
-    return output_open(file, given, default_name, subject);
-}
-
 static void announce(const Ctl__Reply *started, const Ctl__Start *request)
 {
     const char *how_long = request->duration_ns || request->steps ? "" : "; Ctrl-C stops";
@@ -63,7 +41,7 @@ static int record(int argc, char **argv)
 
     g_auto(stream) recording = {0};
     signal(SIGXFSZ, SIG_IGN);
-    if (!open_file(&recording.file, given))
+    if (!stream_open_file(&recording, given))
         return EXIT_FAILURE;
     bool is_under_nohup = signal(SIGHUP, SIG_IGN) == SIG_IGN;
     int signals = catch_signals((int[]){SIGINT, SIGTERM, is_under_nohup ? 0 : SIGHUP, 0});

@@ -11,23 +11,24 @@ json_t *process_rows(const Ctl__Reply *reply)
         json_array_append_new(
             rows,
             json_pack(
-                "{si ss sb so si so so ss ss so}", "pid", process->pid, "name", process->name,
+                "{si ss sb so si so so ss ss so so}", "pid", process->pid, "name", process->name,
                 "timeline", process->timeline, "inner_pid",
                 json_index_or_null(process->inner_pid != process->pid ? process->inner_pid : -1),
                 "uid", process->uid, "job", json_text_or_null(process->job), "rank",
                 json_index_or_null(process->rank), "transport", process->transport, "agent",
-                process->agent, "problem", json_text_or_null(process->problem)));
+                process->agent, "problem", json_text_or_null(process->problem), "keep_ns",
+                process->keep_ns ? json_integer(process->keep_ns) : json_null()));
     }
     return rows;
 }
 
 json_t *capture_row(const Ctl__Capture *capture)
 {
-    return json_pack("{so si so sb sI sI sI}", "path", json_text_or_null(capture->path), "pid",
+    return json_pack("{so si so sb sI sI sI sb}", "path", json_text_or_null(capture->path), "pid",
                      capture->pid, "reason", json_text_or_null(capture->reason), "complete",
                      capture->complete, "bytes", (json_int_t)capture->size, "start_wall_ns",
-                     (json_int_t)capture->start_wall_ns, "dur_ns",
-                     (json_int_t)capture->duration_ns);
+                     (json_int_t)capture->start_wall_ns, "dur_ns", (json_int_t)capture->duration_ns,
+                     "automatic", capture->is_automatic);
 }
 
 json_t *capture_rows(const Ctl__Reply *reply)

@@ -1,5 +1,7 @@
+#include "capture/units.h"
 #include "cli/message.h"
 #include "cli/stream.h"
+#include "common/clock.h"
 #include "common/environment.h"
 
 #include <errno.h>
@@ -91,14 +93,21 @@ static int start_child(const child *command_process, const briefing *told)
     return read(command_process->channel, &errnum, sizeof errnum) == sizeof errnum ? errnum : 0;
 }
 
-/* Stores the recording and passes on signals until the command ends. Returns its wait status. */
-static int accompany(pid_t pid, int signals, stream *recording)
+static bool has_ended(pid_t pid, siginfo_t *ret)
 {
-    struct pollfd watched[] = {{signals, POLLIN}, {recording->daemon.fd, POLLIN}};
-    int status;
+    ret->si_pid = 0;
+    return waitid(P_PID, (id_t)pid, ret, WEXITED | WNOHANG | WNOWAIT) < 0 || ret->si_pid == pid;
+}
 
-    while (waitpid(pid, &status, WNOHANG) == 0) {
-        if (!stream_receive(recording))
+/* Stores the recording, if there is one, and passes on signals until the command ends. It is left
+ * as a zombie, so that the daemon too can see how it ended. */
+static siginfo_t accompany(pid_t pid, int signals, stream *recording)
+{
+    struct pollfd watched[] = {{signals, POLLIN}, {recording ? recording->daemon.fd : -1, POLLIN}};
+    siginfo_t end = {0};
+
+    while (!has_ended(pid, &end)) {
+        if (recording && !stream_receive(recording))
             watched[1].fd = -1;
         poll(watched, G_N_ELEMENTS(watched), -1);
 
@@ -108,13 +117,13 @@ static int accompany(pid_t pid, int signals, stream *recording)
             caught.ssi_signo != SIGCHLD && caught.ssi_code != SI_KERNEL)
             kill(pid, (int)caught.ssi_signo);
     }
-    return status;
+    return end;
 }
 
-static char *describe_exit(int status)
+static char *describe_exit(const siginfo_t *end)
 {
-    return WIFSIGNALED(status) ? g_strdup_printf("killed by signal %d", WTERMSIG(status))
-                               : g_strdup_printf("exited with %d", WEXITSTATUS(status));
+    return g_strdup_printf(end->si_code == CLD_EXITED ? "exited with %d" : "killed by signal %d",
+                           end->si_status);
 }
 
 static bool conclude(stream *recording, const options *given)
@@ -140,9 +149,49 @@ static int run_idle(const options *given)
     return fail_to_run(given->arguments[0], become(given->arguments, &told));
 }
 
-static int run_recorded(const options *given)
+/* Returns whether the daemon has taken the order. */
+static bool start_recording(stream *recording, options *given, briefing *ret)
+{
+    *ret = (briefing){0};
+    if (!given->start.keep_ns) {
+        if (stream_start(recording, given))
+            *ret = (briefing){recording->daemon.dir, given->start.never_wait,
+                              recording->started->token};
+        return ret->token;
+    }
+
+    /* It is the daemon's to keep, whatever becomes of this process. */
+    given->start.in_store = true;
+    tl_runtime_dir dir;
+    g_autoptr(Ctl__Reply) reply = ask_daemon(given, REQUEST(START, start, &given->start), &dir);
+    if (reply)
+        *ret = (briefing){dir, true, reply->token};
+    return reply;
+}
+
+/* The listing waits until the daemon has saved what it is going to. */
+static void tell_of_snapshots(const options *given, pid_t pid, int64_t start_wall_ns)
+{
+    g_autoptr(Ctl__Reply) stored =
+        ask_daemon(given, REQUEST(LIST_CAPTURES, list_captures, true), NULL);
+    size_t n_others = 0;
+    for (size_t i = 0; stored && i < stored->n_captures; i++) {
+        const Ctl__Capture *each = stored->captures[i];
+        bool is_new = each->is_automatic && each->start_wall_ns >= start_wall_ns;
+        if (is_new && each->pid == pid)
+            say("saved %s (%s)", each->path, each->reason);
+        n_others += is_new && each->pid != pid;
+    }
+    if (n_others > 0)
+        say("the daemon has saved %zu %s of other processes; see tapline ls", n_others,
+            plural(n_others, "snapshot", "snapshots"));
+}
+
+static int run_recorded(options *given)
 {
     const char *program = given->arguments[0];
+    bool is_keeping = given->start.keep_ns > 0, has_file = !is_keeping || given->output;
+    int64_t start_wall_ns = tl_clock_ns(CLOCK_REALTIME);
     g_autofree char *default_name = output_default_name(program);
     g_auto(stream) recording = {0};
     child command_process;
@@ -151,13 +200,12 @@ static int run_recorded(const options *given)
     if (!fork_child(given->arguments, &command_process))
         return fail_to_run(program, errno);
     output_subject subject = {tl_job_id(), tl_job_rank(), command_process.pid};
-    if (!output_open(&recording.file, given, default_name, subject))
+    if (has_file && !output_open(&recording.file, given, default_name, subject))
         return EXIT_FAILURE;
 
-    briefing told = {0};
-    if (stream_start(&recording, given))
-        told = (briefing){recording.daemon.dir, given->start.never_wait, recording.started->token};
-    else
+    briefing told;
+    bool is_whole = start_recording(&recording, given, &told);
+    if (!is_whole)
         say("running %s without recording it", program);
 
     signal(SIGPIPE, SIG_IGN);
@@ -168,25 +216,32 @@ static int run_recorded(const options *given)
     if (errnum)
         return fail_to_run(program, errnum);
 
-    int status = accompany(command_process.pid, signals, &recording);
-    g_autofree char *reason = describe_exit(status);
-    stream_stop(&recording, reason);
-    bool is_whole = conclude(&recording, given);
+    siginfo_t end = accompany(command_process.pid, signals, is_keeping ? NULL : &recording);
+    g_autofree char *reason = describe_exit(&end);
+    if (!is_keeping)
+        stream_stop(&recording, reason);
+    if (is_keeping && is_whole && has_file)
+        stream_take_snapshot(&recording, given);
+    if (is_keeping && is_whole)
+        tell_of_snapshots(given, command_process.pid, start_wall_ns);
+    if (has_file)
+        is_whole = conclude(&recording, given);
+    waitpid(command_process.pid, NULL, 0);
 
-    if (WIFSIGNALED(status))
-        return EXIT_BY_SIGNAL + WTERMSIG(status);
-    return WEXITSTATUS(status) == 0 && strict && !is_whole ? EXIT_FAILURE : WEXITSTATUS(status);
+    if (end.si_code != CLD_EXITED)
+        return EXIT_BY_SIGNAL + end.si_status;
+    return end.si_status == 0 && strict && !is_whole ? EXIT_FAILURE : end.si_status;
 }
 
 static int run(int argc, char **argv)
 {
-    options *given =
-        parse_options(&run_command, argc, argv,
-                      WITH_COMMAND | WITH_OUTPUT | WITH_RECORDING | WITH_ARMNN, own_options);
+    options *given = parse_options(
+        &run_command, argc, argv,
+        WITH_COMMAND | WITH_OUTPUT | WITH_RECORDING | WITH_KEEP | WITH_ARMNN, own_options);
     if (given->n_arguments == 0)
         exit_with_usage(&run_command, "run needs a command");
-    if (idle && given->output)
-        exit_with_usage(&run_command, "--idle records nothing, so it takes no -o");
+    if (idle && (given->output || given->start.keep_ns))
+        exit_with_usage(&run_command, "--idle records nothing, so it takes no -o or --keep");
     if (given->output && strcmp(given->output, "-") == 0)
         exit_with_usage(&run_command, "standard output belongs to the command");
 
@@ -197,11 +252,13 @@ static int run(int argc, char **argv)
 
 const command run_command = {
     "run",
-    "[-o FILE] -- COMMAND...",
+    "[-o FILE] [--idle | --keep DUR] -- COMMAND...",
     "Run a command, and record it and its children from start to end",
-    "The command keeps its streams, gets the signals sent to tapline, and sets the exit status.",
+    "The command keeps its streams, gets the signals sent to tapline, and sets the exit status.\n"
+    "With --keep, the last DUR is saved if a process ends badly, and to FILE in any case.",
     "  tapline run -o app.tap -- ./app --batch 32\n"
     "  srun tapline run -o '%j-%r.tap' -- ./train\n"
+    "  tapline run --keep 30s -- ./server\n"
     "  tapline run --armnn -- ./armnn_app\n",
     run,
 };

@@ -17,6 +17,27 @@ int catch_signals(const int *numbers)
     return signalfd(-1, &signals, SFD_CLOEXEC);
 }
 
+bool stream_open_file(stream *self, const options *given)
+{
+    bool is_all = given->target.by_case == CTL__TARGET__BY_ALL;
+    bool needs_process = given->output ? strchr(given->output, '%') != NULL : !is_all;
+    g_autoptr(Ctl__Reply) found = NULL;
+
+    if (needs_process &&
+        !(found = ask_daemon(
+              given, REQUEST(LIST_PROCESSES, list_processes, (Ctl__Target *)&given->target), NULL)))
+        return false;
+
+    const Ctl__Process *first = found && found->n_processes > 0 ? found->processes[0] : NULL;
+    output_subject subject =
+        first ? (output_subject){first->job, first->rank, first->pid} : (output_subject){0};
+    if (given->target.by_case == CTL__TARGET__BY_PID)
+        subject.pid = given->target.pid;
+
+    g_autofree char *default_name = output_default_name(first ? first->name : "all");
+    return output_open(&self->file, given, default_name, subject);
+}
+
 static bool is_over(const stream *self)
 {
     return self->finished || self->has_failed;
@@ -57,14 +78,26 @@ bool stream_receive(stream *self)
     return !is_over(self);
 }
 
-void stream_stop(stream *self, const char *reason)
+static void store_the_rest(stream *self)
 {
-    if (!is_over(self))
-        connection_send(&self->daemon, &REQUEST(STOP, stop, (char *)reason));
     while (!is_over(self)) {
         take(self, connection_await_reply(&self->daemon));
         show_progress("finishing: %s", size_text(self->file.size).text);
     }
+}
+
+void stream_stop(stream *self, const char *reason)
+{
+    if (!is_over(self))
+        connection_send(&self->daemon, &REQUEST(STOP, stop, (char *)reason));
+    store_the_rest(self);
+}
+
+void stream_take_snapshot(stream *self, const options *given)
+{
+    connection_open(&self->daemon, given,
+                    REQUEST(SNAPSHOT, snapshot, (Ctl__Target *)&given->target));
+    store_the_rest(self);
 }
 
 static bool explain(const stream *self)

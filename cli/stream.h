@@ -12,6 +12,9 @@ typedef struct {
     bool has_failed;
 } stream;
 
+/* For a target. The file is named after the first process that matches. */
+bool stream_open_file(stream *self, const options *given);
+
 /* Returns once every process that matches is recording. Open `file` first. */
 bool stream_start(stream *self, const options *given);
 
@@ -20,6 +23,9 @@ bool stream_receive(stream *self);
 
 /* Ends the recording, if it has not ended, and stores the rest. */
 void stream_stop(stream *self, const char *reason);
+
+/* In place of all three: stores what the daemon has kept of the target. */
+void stream_take_snapshot(stream *self, const options *given);
 
 /* Closes the file and tells how it went: on standard error, and as JSON if that was asked for.
  * Returns whether the capture is whole. */

@@ -18,7 +18,11 @@ static int switch_on(options *given)
     } else {
         say("the timeline %s on for %zu %s", reply->started ? "is" : "was already",
             reply->n_processes, plural(reply->n_processes, "process", "processes"));
-        puts(reply->captures[0]->path);
+        if (given->start.keep_ns)
+            say("the daemon keeps the last %s; tapline snapshot saves it",
+                duration_text(given->start.keep_ns).text);
+        else
+            puts(reply->captures[0]->path);
     }
     return EXIT_SUCCESS;
 }
@@ -26,20 +30,22 @@ static int switch_on(options *given)
 /* False if the capture could not be finished. */
 static bool tell_of(const Ctl__Capture *capture)
 {
-    if (capture->complete)
+    if (capture->complete && !*capture->path)
+        say("nothing had been kept");
+    else if (capture->complete)
         say("saved %s in %s", duration_text(capture->duration_ns).text,
             size_text(capture->size).text);
-    else if (capture->duration_ns == 0)
+    else if (capture->goes_on)
         say("the capture goes on for other processes");
     else
         fail("the capture is incomplete", capture->reason, NULL);
     warn_about_capture(capture);
-    return capture->complete || capture->duration_ns == 0;
+    return capture->complete || capture->goes_on;
 }
 
 static int switch_off(options *given)
 {
-    if (given->start.duration_ns || given->start.steps)
+    if (given->start.duration_ns || given->start.steps || given->start.keep_ns)
         exit_with_usage(&timeline_command, "a limit goes with 'on', not 'off'");
     g_autoptr(Ctl__Reply) reply =
         ask_daemon(given, REQUEST(TIMELINE_OFF, timeline_off, &given->target), NULL);
@@ -51,7 +57,7 @@ static int switch_off(options *given)
         say("nothing that matches was switched on with 'timeline on'");
     for (size_t i = 0; i < reply->n_captures; i++) {
         are_whole &= tell_of(reply->captures[i]);
-        if (!given->json)
+        if (!given->json && *reply->captures[i]->path)
             puts(reply->captures[i]->path);
     }
 
@@ -63,8 +69,9 @@ static int switch_off(options *given)
 
 static int timeline(int argc, char **argv)
 {
-    options *given = parse_options(&timeline_command, argc, argv,
-                                   WITH_TARGET | WITH_LIMITS | WITH_RECORDING | WITH_ARMNN, NULL);
+    options *given =
+        parse_options(&timeline_command, argc, argv,
+                      WITH_TARGET | WITH_LIMITS | WITH_RECORDING | WITH_KEEP | WITH_ARMNN, NULL);
     expect_arguments(&timeline_command, given, 1, 1);
 
     if (strcmp(given->arguments[0], "on") == 0)
@@ -76,11 +83,13 @@ static int timeline(int argc, char **argv)
 
 const command timeline_command = {
     "timeline",
-    "on|off TARGET [-d DUR]",
+    "on|off TARGET [-d DUR] [--keep DUR]",
     "Switch capture on or off; it goes on after this command, into the daemon's store",
-    "Both return once the change has taken effect, and print the path of the capture.",
+    "Both return once the change has taken effect, and print the path of the capture.\n"
+    "With --keep there is none until 'off', which stores the last DUR.",
     "  tapline timeline on --name server\n"
     "  tapline timeline off --name server\n"
-    "  tapline timeline on --all -d 5m\n",
+    "  tapline timeline on --all -d 5m\n"
+    "  tapline timeline on --job 771 --keep 30s\n",
     timeline,
 };

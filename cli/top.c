@@ -206,6 +206,7 @@ static int run_top(int argc, char **argv)
 
     top self = {.next_look = INT64_MAX, .as_json = given->json};
     given->start.is_live = true;
+    given->start.max_size = 0; /* nothing is stored */
     if (connection_open(&self.daemon, given, REQUEST(START, start, &given->start)))
         self.reply = connection_await_reply(&self.daemon);
 

@@ -6,6 +6,7 @@
 #include "client/writer.h"
 
 #include <pthread.h>
+#include <stdlib.h>
 
 /* Under the memory lock. */
 static struct {
@@ -46,6 +47,15 @@ __attribute__((constructor(101))) static void watch_forks(void)
         has_failed = true;
 }
 
+/* Before Linux 6.15, the daemon has no sure way to learn the status of another's child. */
+static void publish_exit_status(int status, void *unused)
+{
+    tl_ring *ring = atomic_load(&tl_memory_published);
+    (void)unused;
+    if (ring)
+        ring->exit_status = TL_RING_HAS_EXITED | (uint8_t)status;
+}
+
 static tl_ring *start(bool is_wanted)
 {
     int cancel_state;
@@ -57,6 +67,8 @@ static tl_ring *start(bool is_wanted)
     tl_ring *ring = tl_memory_ring();
     if (!ring && !has_failed)
         ring = tl_memory_create();
+    if (is_wanted && !agent.is_wanted)
+        on_exit(publish_exit_status, NULL);
     agent.is_wanted |= is_wanted;
 
     if (!ring) {

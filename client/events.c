@@ -52,6 +52,14 @@ void tapline_instant(tapline_name name)
     tapline_instant_with(name, NULL, 0);
 }
 
+void tapline_trigger(const char *reason)
+{
+    if (!tapline_recording())
+        return;
+    tapline_arg why = tapline_string(TAPLINE_NAME(TL_TRIGGER_REASON), reason ? reason : "");
+    tapline_instant_with(TAPLINE_NAME(TL_TRIGGER_NAME), &why, 1);
+}
+
 static tapline_async next_async_id(void)
 {
     static _Atomic tapline_async last;

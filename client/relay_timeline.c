@@ -306,6 +306,7 @@ static void relay_event(tl_relay_timeline *self, thread *on, const tl_event *eve
         forget_open_spans(on);
         break;
     case TL_EVENT_WAIT:
+    case TL_EVENT_LEFT_OUT:
     case TL_EVENT_TYPE_COUNT:
         break;
     }

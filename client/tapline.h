@@ -101,6 +101,10 @@ void tapline_bytes(uint64_t count);
 void tapline_instant(tapline_name name);
 void tapline_instant_with(tapline_name name, const tapline_arg *args, size_t n_args);
 
+/* Asks for a snapshot of the time around now, if the daemon is keeping this process's past.
+ * It returns at once. `reason` may be NULL. */
+void tapline_trigger(const char *reason);
+
 /* A span that stands outside the nesting. Any thread of the process may end it, once. */
 typedef uint32_t tapline_async;
 tapline_async tapline_async_begin(tapline_name name);

@@ -7,6 +7,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* The instant that tapline_trigger() makes, and the key of its argument. */
+#define TL_TRIGGER_NAME "tapline.trigger"
+#define TL_TRIGGER_REASON "reason"
+
 /* The numbers in these enums are stored in .tap files. */
 typedef enum {
     TL_EVENT_END,        /* time: the innermost span finishes */
@@ -24,6 +28,7 @@ typedef enum {
     TL_EVENT_WAIT,        /* integer: the thread waited so long for room in its ring */
     TL_EVENT_CUT,         /* the track went unobserved: nothing that was open can finish */
     TL_EVENT_TRACK_END,   /* the thread is gone */
+    TL_EVENT_LEFT_OUT,    /* integer: the time of earlier children of the innermost span */
     TL_EVENT_TYPE_COUNT,
 } tl_event_type;
 

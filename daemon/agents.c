@@ -1,6 +1,7 @@
 #include "daemon/agents.h"
 
 #include "common/socket.h"
+#include "daemon/fate.h"
 #include "daemon/log.h"
 #include "daemon/process.h"
 #include "protocol/server_state.h"
@@ -179,6 +180,8 @@ static void read_agent(void *context)
         if (size == -EAGAIN)
             return;
         if (size <= 0) {
+            if (self->process)
+                fate_note(self->process, self->fd);
             close_agent(self);
             return;
         }

@@ -1,5 +1,7 @@
 #include "daemon/describe.h"
 
+#include "daemon/past.h"
+
 static void add_counter(GArray *packed, GPtrArray *storage, const process *subject, uint32_t index)
 {
     GBytes *bytes = tl_message_pack(tl_catalog_counter(subject->catalog, index));
@@ -41,6 +43,7 @@ Ctl__Process *describe_process(process *subject, bool with_counters)
     message.agent = info->agent;
     message.transport = subject->rings ? "rings" : "pipe";
     message.timeline = process_is_recording(subject);
+    message.keep_ns = past_longest_of(subject) ? past_duration(past_longest_of(subject)) : 0;
     message.problem = subject->problem ? (char *)subject->problem : "";
     message.counters = (ProtobufCBinaryData *)counters->data;
     message.n_counters = counters->len;

@@ -11,6 +11,7 @@ typedef struct {
 static inline void feed_define_track(const feed *to, uint32_t index, int64_t tid, const char *name)
 {
     tl_track track = TL__TRACK__INIT;
+    track.slot = index;
     track.tid = tid;
     track.name = (char *)name;
     tl_catalog_put(to->catalog->tracks, index, &track);

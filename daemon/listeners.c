@@ -137,6 +137,11 @@ bool listeners_bind_gatord(GError **error)
            bind_and_start(&gatord_listener, TL_GATORD_SOCKET, agents_accept, error);
 }
 
+bool listeners_have_gatord(void)
+{
+    return gatord_listener.watch;
+}
+
 void listeners_catch_up(void)
 {
     accept_all(&agent_listener);

@@ -11,6 +11,7 @@ void listeners_close(void);
 
 /* The address that Arm NN dials. Does nothing if the daemon has it already. */
 bool listeners_bind_gatord(GError **error);
+bool listeners_have_gatord(void);
 
 /* Accepts and reads now whatever agents have already sent, so that a request comes after it. */
 void listeners_catch_up(void);

@@ -2,6 +2,8 @@
 #include "capture/help.h"
 #include "daemon/agents.h"
 #include "daemon/caller.h"
+#include "daemon/config.h"
+#include "daemon/keep.h"
 #include "daemon/listeners.h"
 #include "daemon/log.h"
 #include "daemon/recording.h"
@@ -25,11 +27,14 @@ enum {
 
 static struct {
     gboolean system, on_demand, no_armnn, version;
+    char *config;
 } options;
 
 static const GOptionEntry option_entries[] = {
     {"system", 0, 0, G_OPTION_ARG_NONE, &options.system,
      "Serve all users, from " TL_SYSTEM_RUNTIME_DIR},
+    {"config", 0, 0, G_OPTION_ARG_FILENAME, &options.config, "Read quotas and triggers from here",
+     "FILE"},
     {"no-armnn", 0, 0, G_OPTION_ARG_NONE, &options.no_armnn,
      "Leave " TL_GATORD_SOCKET ", which Arm NN dials, to others"},
     {"on-demand", 0, 0, G_OPTION_ARG_NONE, &options.on_demand,
@@ -48,9 +53,10 @@ static void go_on_stopping(void *unused)
     (void)unused;
     const GPtrArray *recordings = recordings_all();
     for (guint i = 0; i < recordings->len; i++)
-        recording_stop(recordings->pdata[i], "the daemon stopped");
+        recording_stop(recordings->pdata[i], STOPPED_WITH_DAEMON, "the daemon stopped");
 
-    if (recordings->len > 0 || (callers_count() > 0 && tl_now() < stop_deadline)) {
+    if (recordings->len > 0 || !snapshots_are_done(UINT64_MAX) ||
+        (callers_count() > 0 && tl_now() < stop_deadline)) {
         timer_set(stop_timer, STOP_LOOK_INTERVAL);
         return;
     }
@@ -88,7 +94,8 @@ static int n_idle_looks;
 static void leave_if_idle(void *unused)
 {
     (void)unused;
-    bool is_idle = agents_count() + callers_count() + recordings_all()->len == 0;
+    bool is_idle = agents_count() + callers_count() + recordings_all()->len == 0 &&
+                   snapshots_are_done(UINT64_MAX);
     n_idle_looks = is_idle ? n_idle_looks + 1 : 0;
     if (n_idle_looks > IDLE_LOOKS_BEFORE_LEAVING)
         stop();
@@ -129,7 +136,8 @@ static bool parse_options(int argc, char **argv, GError **error)
     g_option_context_set_description(context,
                                      "Environment:\n"
                                      "  TAPLINE_RUNTIME_DIR   the folder for its sockets\n"
-                                     "  TAPLINE_DATA_DIR      the folder for stored captures\n");
+                                     "  TAPLINE_DATA_DIR      the folder for stored captures\n"
+                                     "  TAPLINE_CONFIG        the config file, as --config\n");
     g_option_context_add_main_entries(context, option_entries, NULL);
     if (!g_option_context_parse(context, &argc, &argv, error))
         return false;
@@ -157,9 +165,10 @@ int main(int argc, char **argv)
     prepare_process();
     rights_init(serves_everyone);
     store_init();
-    recordings_init();
+    recordings_init(keep_resume);
     requests_init();
-    if (!listeners_open(dir, serves_everyone, on_caller, &error)) {
+    if (!config_load(options.config, options.system, &error) ||
+        !listeners_open(dir, serves_everyone, on_caller, &error)) {
         log_line("%s", error->message);
         return EXIT_FAILURE;
     }
@@ -178,6 +187,7 @@ int main(int argc, char **argv)
     if (chdir("/") < 0) /* so as not to keep a file system busy */
         return EXIT_FAILURE;
 
+    snapshots_recover();
     log_line("listening in %s", dir->path);
     sd_notify(false, "READY=1");
     uv_run(uv_default_loop(), UV_RUN_DEFAULT);

@@ -38,7 +38,7 @@ bool process_is_recording(const process *self)
 
 static void pass_on(subscription *to, tl_batch batch)
 {
-    if (batch.n_events + batch.n_samples > 0)
+    if (to->on_batch && batch.n_events + batch.n_samples > 0)
         to->on_batch(to, &batch);
 }
 
@@ -61,8 +61,12 @@ static bool is_counter_wanted(const process *self, uint32_t counter)
     return false;
 }
 
-static void add_note(process *self, const char *text)
+void process_note(process *self, const char *text)
 {
+    for (guint i = 0; i < self->catalog->notes->len; i++)
+        if (g_str_equal(((tl_note *)self->catalog->notes->pdata[i])->text, text))
+            return;
+
     tl_note note = TL__NOTE__INIT;
     note.text = (char *)text;
     tl_catalog_add(self->catalog->notes, &note);
@@ -80,10 +84,8 @@ static GArray *wanted_uids(process *self, bool from_now)
         if (!known || !is_counter_wanted(self, known - 1))
             continue;
         if (uids->len == MAX_SELECTED_COUNTERS) {
-            if (!self->has_too_many_counters)
-                add_note(self, "it has more counters than can be sampled at once; choose some "
+            process_note(self, "it has more counters than can be sampled at once; choose some "
                                "with --counters");
-            self->has_too_many_counters = true;
             break;
         }
         g_array_append_val(uids, uid);
@@ -126,7 +128,7 @@ static void note_problem(process *self, tl_problem problem)
              problem);
 
     g_autofree char *text = g_strconcat("the daemon stopped decoding it: ", problem, NULL);
-    add_note(self, text);
+    process_note(self, text);
 }
 
 /* Returns how long until the next sweep. */
@@ -176,7 +178,8 @@ static void check_confirmation(process *self)
             end_subscription(self, subscriber);
         } else if (!subscriber->is_confirmed) {
             subscriber->is_confirmed = true;
-            subscriber->on_confirmed(subscriber);
+            if (subscriber->on_confirmed)
+                subscriber->on_confirmed(subscriber);
         }
     }
 }
@@ -206,7 +209,8 @@ static void do_round(void *context)
     }
 
     for (guint i = 0; i < self->subscriptions->len; i++)
-        subscription_at(self, i)->on_round(subscription_at(self, i));
+        if (subscription_at(self, i)->on_round)
+            subscription_at(self, i)->on_round(subscription_at(self, i));
     check_confirmation(self);
 
     if (self->problem)
@@ -219,6 +223,14 @@ void process_read_rings(process *self)
 {
     if (self->subscriptions->len > 0)
         do_round(self);
+}
+
+void process_bring_up_to_date(process *self)
+{
+    catch_up(self);
+    for (guint i = 0; self->rings && i < self->subscriptions->len; i++)
+        pass_on(subscription_at(self, i),
+                sampler_take(subscription_at(self, i)->sampler, self->rings));
 }
 
 void process_note_echo(process *self)
@@ -299,8 +311,10 @@ static void describe(process *self, const tl_metadata *metadata)
 process *process_new(identity peer, const tl_metadata *metadata, int memory_fd, commands *orders,
                      tl_problem *ret_problem)
 {
+    static uint64_t last_serial;
     process *self = g_new(process, 1);
     *self = (process){peer,
+                      ++last_serial,
                       tl_catalog_new(),
                       .commands = orders,
                       .subscriptions = g_ptr_array_new(),

@@ -11,7 +11,8 @@
 typedef struct process process;
 typedef struct subscription subscription;
 
-/* The subscriber fills in the first part. No callback may subscribe or unsubscribe. */
+/* The subscriber fills in the first part. No callback may subscribe or unsubscribe, and all but
+ * `on_end` may be NULL. */
 struct subscription {
     const char *counters; /* a glob */
     int64_t period;
@@ -29,6 +30,7 @@ struct subscription {
 
 struct process {
     identity peer;
+    uint64_t serial; /* never that of another */
     tl_catalog *catalog;
     ring_source *rings; /* one of these two */
     pipe_source *pipe;
@@ -37,7 +39,7 @@ struct process {
     commands *commands;
     GPtrArray *subscriptions;
     timer *timer;
-    bool is_new, has_too_many_counters;
+    bool is_new;
 };
 
 /* Borrows `memory_fd`, which is -1 for plain PIPE, and `orders`. */
@@ -57,10 +59,16 @@ void process_subscribe(process *self, subscription *subscriber);
 /* `on_end` follows once all that happened until now has been delivered, which may be at once. */
 void process_unsubscribe(subscription *subscriber);
 
+/* Delivers all that has happened, as far as the daemon can see it, and samples the counters. */
+void process_bring_up_to_date(process *self);
+
 /* What its connection receives. */
 void process_decode(process *self, tl_packet packet);
 void process_read_rings(process *self);
 void process_note_echo(process *self);
+
+/* Something to tell whoever reads a capture of it. It is told once. */
+void process_note(process *self, const char *text);
 
 bool process_is_recording(const process *self);
 

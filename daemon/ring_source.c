@@ -220,6 +220,27 @@ int64_t ring_source_sweep(ring_source *self)
     return self->interval;
 }
 
+int ring_source_exit_status(const ring_source *self)
+{
+    uint32_t status = self->ring->exit_status;
+    return status & TL_RING_HAS_EXITED ? (uint8_t)status : -1;
+}
+
+void ring_source_leave_order(ring_source *self, GBytes *order)
+{
+    size_t size = order ? g_bytes_get_size(order) : 0;
+    bool fits = size > 0 && size <= TL_RING_MAX_ORDER;
+    if (fits)
+        memcpy(self->ring->order, g_bytes_get_data(order, NULL), size);
+    self->ring->order_size = fits ? (uint32_t)size : 0;
+}
+
+GBytes *ring_source_take_order(const ring_source *self)
+{
+    uint32_t size = self->ring->order_size;
+    return size > 0 && size <= TL_RING_MAX_ORDER ? g_bytes_new(self->ring->order, size) : NULL;
+}
+
 tl_number ring_source_counter_value(const ring_source *self, uint32_t counter)
 {
     return (tl_number){.bits = self->ring->cells[counter].bits};

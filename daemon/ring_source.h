@@ -21,5 +21,13 @@ void ring_source_read_log(ring_source *self);
 /* Delivers all that has been written. Returns how long it would like to sleep before the next. */
 int64_t ring_source_sweep(ring_source *self);
 
+/* What it passed to exit(), or -1. */
+int ring_source_exit_status(const ring_source *self);
+
+/* A message that outlives this daemon, in the process's memory. The process may have changed it.
+ * NULL stands for none, and so does one that is too long. */
+void ring_source_leave_order(ring_source *self, GBytes *order);
+GBytes *ring_source_take_order(const ring_source *self);
+
 tl_number ring_source_counter_value(const ring_source *self, uint32_t counter);
 tl_problem ring_source_problem(const ring_source *self);

@@ -1,44 +1,9 @@
 #include "daemon/target.h"
 
+#include "daemon/kernel_view.h"
+
 #include <fnmatch.h>
-#include <stdio.h>
 #include <sys/stat.h>
-
-enum {
-    MAX_GENERATIONS = 256
-};
-
-typedef struct {
-    char state;
-    pid_t parent;
-} kernel_view;
-
-static bool ask_kernel(pid_t pid, kernel_view *ret)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid), *text = NULL;
-    if (!g_file_get_contents(path, &text, NULL, NULL))
-        return false;
-
-    const char *after_name = strrchr(text, ')'); /* the name may hold anything */
-    if (!after_name || strlen(after_name) < 5)
-        return false;
-    *ret = (kernel_view){after_name[2], (pid_t)strtol(after_name + 4, NULL, 10)};
-    return true;
-}
-
-static bool is_or_descends_from(pid_t pid, pid_t ancestor)
-{
-    kernel_view view;
-    for (int i = 0; i < MAX_GENERATIONS && pid != ancestor && ask_kernel(pid, &view); i++)
-        pid = view.parent;
-    return pid == ancestor && pid > 0;
-}
-
-static bool is_running(pid_t pid)
-{
-    kernel_view view;
-    return ask_kernel(pid, &view) && view.state != 'Z' && view.state != 'X';
-}
 
 bool target_matches(const Ctl__Target *target, const identity *caller, const process *candidate)
 {
@@ -47,9 +12,9 @@ bool target_matches(const Ctl__Target *target, const identity *caller, const pro
 
     switch (target->by_case) {
     case CTL__TARGET__BY_PID:
-        return is_or_descends_from(candidate->peer.pid, target->pid);
+        return pid_is_or_descends_from(candidate->peer.pid, target->pid);
     case CTL__TARGET__BY_LAUNCHED:
-        return is_or_descends_from(candidate->peer.pid, caller->pid);
+        return pid_is_or_descends_from(candidate->peer.pid, caller->pid);
     case CTL__TARGET__BY_NAME:
         return fnmatch(target->name, process_info(candidate)->name, 0) == 0;
     case CTL__TARGET__BY_JOB:
@@ -82,10 +47,28 @@ bool target_is_open_ended(const Ctl__Target *target)
     return target->by_case == CTL__TARGET__BY_ALL || target->by_case == CTL__TARGET__BY_LAUNCHED;
 }
 
-bool target_lives_on(const Ctl__Target *target)
+bool target_lives_on(const Ctl__Target *target, const identity *caller)
 {
-    return target_is_open_ended(target) ||
-           (target->by_case == CTL__TARGET__BY_PID && is_running(target->pid));
+    if (target->by_case == CTL__TARGET__BY_LAUNCHED) /* 0 is a pid in another namespace */
+        return caller->pid == 0 || pid_is_running(caller->pid);
+    return target->by_case == CTL__TARGET__BY_ALL ||
+           (target->by_case == CTL__TARGET__BY_PID && pid_is_running(target->pid));
+}
+
+char *target_describe(const Ctl__Target *target)
+{
+    switch (target->by_case) {
+    case CTL__TARGET__BY_PID:
+        return g_strdup_printf("--pid %d", target->pid);
+    case CTL__TARGET__BY_NAME:
+        return g_strdup_printf("--name '%s'", target->name);
+    case CTL__TARGET__BY_JOB:
+        return g_strdup_printf("--job '%s'", target->job);
+    case CTL__TARGET__BY_LAUNCHED:
+        return g_strdup("the command");
+    default:
+        return g_strdup("--all");
+    }
 }
 
 static void explain_pid(pid_t pid, const identity *caller, Ctl__Failure *failure)
@@ -93,7 +76,7 @@ static void explain_pid(pid_t pid, const identity *caller, Ctl__Failure *failure
     g_autofree char *path = g_strdup_printf("/proc/%d", pid);
     struct stat status;
 
-    if (!is_running(pid) || stat(path, &status) < 0) {
+    if (!pid_is_running(pid) || stat(path, &status) < 0) {
         failure->because = "no process has that pid";
     } else if (!may_access(caller, status.st_uid)) {
         failure->because = "it belongs to another user";
@@ -108,20 +91,17 @@ static void explain_pid(pid_t pid, const identity *caller, Ctl__Failure *failure
 Ctl__Failure *target_explain_miss(const Ctl__Target *target, const identity *caller)
 {
     Ctl__Failure failure = CTL__FAILURE__INIT;
-    g_autofree char *what = NULL;
+    g_autofree char *words = target_describe(target);
+    g_autofree char *what = g_strconcat("nothing matches ", words, NULL);
 
     failure.cure = "tapline ps, to see what is connected";
     if (target->by_case == CTL__TARGET__BY_PID) {
-        what = g_strdup_printf("nothing matches --pid %d", target->pid);
         explain_pid(target->pid, caller, &failure);
     } else if (target->by_case == CTL__TARGET__BY_NAME) {
-        what = g_strdup_printf("nothing matches --name '%s'", target->name);
         failure.because = "no connected process of yours has such a name";
     } else if (target->by_case == CTL__TARGET__BY_JOB) {
-        what = g_strdup_printf("nothing matches --job '%s'", target->job);
         failure.because = "no connected process of yours has that job id";
     } else {
-        what = g_strdup("nothing matches --all");
         failure.because = "no process of yours is connected";
         failure.cure = "link the program with libtapline and call tapline_init()";
     }

@@ -13,7 +13,10 @@ GPtrArray *target_find(const Ctl__Target *target, const identity *caller);
 bool target_is_open_ended(const Ctl__Target *target);
 
 /* Whether more can be expected of it once no process matches: a launcher may start another. */
-bool target_lives_on(const Ctl__Target *target);
+bool target_lives_on(const Ctl__Target *target, const identity *caller);
+
+/* As on a command line. */
+char *target_describe(const Ctl__Target *target);
 
 /* Says why it matches nothing. The caller frees the result with tl_message_free(). */
 Ctl__Failure *target_explain_miss(const Ctl__Target *target, const identity *caller);

@@ -6,6 +6,7 @@
 enum {
     TL_MAX_REQUEST = 64 << 10,
     TL_MAX_REPLY = 256 << 20,
+    TL_DEFAULT_PERIOD_NS = 10000000,
 };
 
 void tl_control_put(tl_buffer *out, const ProtobufCMessage *message);

@@ -24,6 +24,8 @@ enum {
     TL_RING_MAX_TEXT = 4095,
     TL_RING_MAX_THREAD_NAME = 63,
     TL_RING_MAX_JOB = 127,
+    TL_RING_MAX_ORDER = 1024,
+    TL_RING_HAS_EXITED = 1 << 8,
     TL_CACHE_LINE = 64,
 };
 
@@ -94,12 +96,15 @@ typedef struct {
     _Atomic uint32_t waiters;
     _Atomic uint32_t started_on; /* recording began with the process, before any command */
     _Atomic uint64_t lost_without_slot;
+    _Atomic uint32_t exit_status; /* with TL_RING_HAS_EXITED, once it has called exit() */
 
     /* The reader's. */
     alignas(TL_CACHE_LINE) _Atomic uint32_t heartbeat;
     _Atomic uint32_t releases; /* a futex: grows when chunks or slots come free */
     _Atomic uint32_t never_wait;
     _Atomic uint32_t wants_nudge; /* it sleeps long; the first writer to fill up clears this */
+    _Atomic uint32_t order_size;
+    uint8_t order[TL_RING_MAX_ORDER]; /* what a daemon wants the next one to go on keeping */
 
     /* A writer sets a chunk's bit to take it, and the reader clears it. */
     alignas(TL_CACHE_LINE) _Atomic uint64_t chunks_taken[TL_RING_CHUNKS / 64];

@@ -12,8 +12,9 @@ static bool is_isolated;
 void sandbox_enter(void)
 {
     static const char *const inherited[] = {
-        "TAPLINE_SOCKET", "TAPLINE_TOKEN", "TAPLINE_JOB", "TAPLINE_RANK", "SLURM_JOB_ID",
-        "SLURM_PROCID",   "JOB_ID",        "RANK",        "RANK_ID",      "TORCHELASTIC_RUN_ID",
+        "TAPLINE_CONFIG", "TAPLINE_SOCKET", "TAPLINE_TOKEN",       "TAPLINE_JOB",
+        "TAPLINE_RANK",   "SLURM_JOB_ID",   "SLURM_PROCID",        "JOB_ID",
+        "RANK",           "RANK_ID",        "TORCHELASTIC_RUN_ID",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
         unsetenv(inherited[i]);
@@ -27,6 +28,7 @@ void sandbox_enter(void)
     g_autofree char *store = g_build_filename(folder, "store", NULL);
     setenv("TAPLINE_RUNTIME_DIR", runtime, true);
     setenv("TAPLINE_DATA_DIR", store, true);
+    setenv("XDG_CONFIG_HOME", folder, true);
 }
 
 static void forget_daemon(void)
