@@ -6,7 +6,7 @@ enum {
 
 typedef struct {
     tl_source source;
-    const char *const *later_paths;
+    const char *const *paths, *const *later_paths;
     GHashTable *counters_by_title; /* 1 + the chain's index */
     GArray *events, *samples;
 
@@ -92,30 +92,45 @@ static tl_batch translate(chain *self, const tl_batch *batch)
                       samples, batch->n_samples};
 }
 
+static bool open_part(chain *self, const char *const *path)
+{
+    g_autoptr(GError) error = NULL;
+    self->part = tl_source_open(*path, NULL, &error);
+    if (!self->part) {
+        self->source.damage = g_strdup(error->message);
+        return false;
+    }
+
+    self->later_paths = path + 1;
+    self->n_to_skip = path == self->paths ? 0 : self->part->header->preface_events;
+    g_array_set_size(self->names, 0);
+    g_array_set_size(self->counters, 0);
+    return true;
+}
+
 /* False at the end of the chain. What follows damage would not fit what came before. */
 static bool move_to_next_part(chain *self)
 {
     g_autoptr(tl_source) done = g_steal_pointer(&self->part);
-    g_autoptr(GError) error = NULL;
     tl_source *source = &self->source;
 
     if (done->catalog->processes->len > 0)
         tl_catalog_put(source->catalog->processes, 0, done->catalog->processes->pdata[0]);
-    if (done->damage || !*self->later_paths) {
-        source->damage = g_steal_pointer(&done->damage);
-        source->ending = g_steal_pointer(&done->ending);
-        return false;
-    }
+    if (!done->damage && *self->later_paths)
+        return open_part(self, self->later_paths);
 
-    self->part = tl_source_open(*self->later_paths++, NULL, &error);
-    if (!self->part) {
-        source->damage = g_strdup(error->message);
-        return false;
-    }
-    self->n_to_skip = self->part->header->preface_events;
-    g_array_set_size(self->names, 0);
-    g_array_set_size(self->counters, 0);
-    return true;
+    source->damage = g_steal_pointer(&done->damage);
+    source->ending = g_steal_pointer(&done->ending);
+    return false;
+}
+
+static void rewind_chain(tl_source *source)
+{
+    chain *self = (chain *)source;
+    g_clear_pointer(&self->part, tl_source_free);
+    g_clear_pointer(&source->damage, g_free);
+    g_clear_pointer(&source->ending, tl_message_free);
+    open_part(self, self->paths);
 }
 
 static bool next_batch(tl_source *source, tl_batch *ret)
@@ -155,7 +170,8 @@ tl_source *tl_chain_open(const char *const *paths, GError **error)
     chain *self = g_new(chain, 1);
     *self = (chain){
         .source = {tl_message_copy(first->header), tl_catalog_new(), .next = next_batch,
-                   .free = free_chain},
+                   .rewind = rewind_chain, .free = free_chain},
+        .paths = paths,
         .later_paths = paths + 1,
         .counters_by_title = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .events = g_array_new(false, false, sizeof(tl_event)),

@@ -5,5 +5,5 @@
 #pragma once
 #include "capture/source.h"
 
-/* Borrows `paths`, which ends with NULL. The source cannot be rewound. */
+/* Borrows `paths`, which ends with NULL. */
 tl_source *tl_chain_open(const char *const *paths, GError **error);

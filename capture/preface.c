@@ -9,6 +9,7 @@ typedef struct {
 
 struct tl_preface {
     GArray *events, *runs;
+    GHashTable *except;
 };
 
 static void start_run(tl_preface *self, uint32_t track, int64_t time)
@@ -23,9 +24,14 @@ static void put(tl_preface *self, tl_event event)
     g_array_index(self->runs, run, self->runs->len - 1).count++;
 }
 
-static void add_span(void *self, const tl_span *span)
+static void add_span(void *context, const tl_span *span)
 {
+    tl_preface *self = context;
     int64_t children = tl_span_duration(span) - span->self;
+    if (span->is_detached && self->except &&
+        g_hash_table_contains(self->except, GUINT_TO_POINTER(span->async)))
+        return;
+
     start_run(self, span->track, span->start);
 
     if (span->fate == TL_FATE_CUT) {
@@ -58,11 +64,11 @@ static int compare_runs(const void *left, const void *right)
     return a->track != b->track ? TL_ORDER(a->track, b->track) : TL_ORDER(a->time, b->time);
 }
 
-tl_preface *tl_preface_new(const tl_walker *walker, uint32_t track)
+tl_preface *tl_preface_new(const tl_walker *walker, uint32_t track, GHashTable *except)
 {
     tl_preface *self = g_new(tl_preface, 1);
     *self = (tl_preface){g_array_new(false, false, sizeof(tl_event)),
-                         g_array_new(false, false, sizeof(run))};
+                         g_array_new(false, false, sizeof(run)), except};
     tl_walker_peek(walker, track, &(tl_visitor){add_span, add_step, .context = self});
     g_array_sort(self->runs, compare_runs); /* stable, so parents stay before their children */
     return self;

@@ -5,8 +5,9 @@
 
 typedef struct tl_preface tl_preface;
 
-/* `track` may be TL_ALL_TRACKS. It borrows text from the walker, until that next changes. */
-tl_preface *tl_preface_new(const tl_walker *walker, uint32_t track);
+/* `track` may be TL_ALL_TRACKS. `except` is a set of detached spans' ids, or NULL. The result
+ * borrows text from the walker, until that next changes. */
+tl_preface *tl_preface_new(const tl_walker *walker, uint32_t track, GHashTable *except);
 void tl_preface_free(tl_preface *preface);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(tl_preface, tl_preface_free)
 

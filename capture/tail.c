@@ -1,6 +1,10 @@
 #include "capture/tail.h"
 
 #include "capture/preface.h"
+#include "common/clock.h"
+
+/* Tracks are not stored in step, but the daemon keeps them closer than this. */
+#define LARGEST_SKEW (2 * TL_SECOND)
 
 typedef struct {
     bool has_crossed;
@@ -12,6 +16,7 @@ typedef struct {
     tl_tap_input *to;
     tl_walker *earlier;
     GArray *tracks;
+    GHashTable *ended; /* detached spans that end just before `from` */
 } copier;
 
 static track_state *track_of(copier *self, uint32_t id)
@@ -20,15 +25,33 @@ static track_state *track_of(copier *self, uint32_t id)
     return &g_array_index(self->tracks, track_state, id);
 }
 
-/* Tracks cross one by one. The walker forgets what has been written, so a detached span with its
- * other end on a track that crosses later gets that end too. */
+/* One may look open when its first track crosses, only because its other has not been read. */
+static GHashTable *find_ended(tl_source *source, int64_t from)
+{
+    GHashTable *ended = g_hash_table_new(NULL, NULL);
+    bool is_past = from == INT64_MIN;
+
+    for (tl_batch batch; !is_past && source->next(source, &batch);) {
+        for (const tl_event *each = batch.events; each < batch.events + batch.n_events; each++) {
+            is_past |= tl_event_has_time(each) && each->time > from + LARGEST_SKEW;
+            if (each->type == TL_EVENT_ASYNC_END && each->time < from &&
+                each->time > from - LARGEST_SKEW)
+                g_hash_table_add(ended, GUINT_TO_POINTER(each->async));
+        }
+    }
+    source->rewind(source);
+    return ended;
+}
+
+/* Tracks cross one by one. The walker forgets what has been written, so even past that skew, a
+ * detached span that is written gets its end. */
 static void cross(copier *self, uint32_t id)
 {
     track_state *track = track_of(self, id);
     if (track->has_crossed)
         return;
 
-    g_autoptr(tl_preface) preface = tl_preface_new(self->earlier, id);
+    g_autoptr(tl_preface) preface = tl_preface_new(self->earlier, id, self->ended);
     tl_preface_write(preface, self->to);
     tl_walker_forget(self->earlier, id);
     if (track->n_lost > 0)
@@ -83,7 +106,9 @@ static void copy_samples(copier *self, const tl_batch *batch)
 int64_t tl_copy_tail(tl_source *source, int64_t from, tl_tap_input *to)
 {
     g_autoptr(GArray) tracks = g_array_new(false, true, sizeof(track_state));
-    copier self = {from, from, to, tl_walker_new_live(source->catalog, &(tl_visitor){0}), tracks};
+    g_autoptr(GHashTable) ended = find_ended(source, from);
+    copier self = {from,   from, to, tl_walker_new_live(source->catalog, &(tl_visitor){0}),
+                   tracks, ended};
 
     for (tl_batch batch; source->next(source, &batch);) {
         if (batch.n_events > 0)

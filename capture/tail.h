@@ -3,5 +3,6 @@
 #include "capture/source.h"
 #include "capture/tap_writer.h"
 
-/* `to` must have the source's catalog. Returns the latest time that it saw, or `from`. */
+/* Ticks are nanoseconds. `to` must have the source's catalog. Returns the latest time that it saw,
+ * or `from`. */
 int64_t tl_copy_tail(tl_source *source, int64_t from, tl_tap_input *to);

@@ -120,7 +120,8 @@ static bool explain(const stream *self)
 bool stream_conclude(stream *self, const options *given)
 {
     bool has_file = self->file.has_begun;
-    bool is_whole = output_close(&self->file) && self->finished && explain(self);
+    bool is_closed = output_close(&self->file);
+    bool is_whole = self->finished && (is_closed || !has_file) && explain(self) && is_closed;
     if (has_file && !is_whole)
         say("%s has what was recorded until then, and is marked incomplete", self->file.path);
 

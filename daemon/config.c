@@ -4,7 +4,7 @@
 #include "capture/units.h"
 #include "common/environment.h"
 #include "daemon/keep.h"
-#include "daemon/quota.h"
+#include "daemon/space.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -36,11 +36,11 @@ static bool set_quota(const char *key, const char *value, GError **error)
 {
     for (store_space space = 0; space < SPACE_COUNT; space++) {
         uint64_t bytes;
-        if (!g_str_equal(key, quota_name(space)))
+        if (!g_str_equal(key, space_name(space)))
             continue;
         if (!parse_size(value, &bytes, error))
             return false;
-        quota_set(space, bytes);
+        space_set_quota(space, bytes);
         return true;
     }
     return tl_fail(error, "there is no quota '%s'", key);
@@ -97,6 +97,8 @@ static bool read_trigger(GKeyFile *file, const char *section, GError **error)
         values[i] = value_of(file, section, keys[i]);
         Ctl__Setting setting = {PROTOBUF_C_MESSAGE_INIT(&ctl__setting__descriptor), keys[i],
                                 values[i]};
+        if (!*values[i])
+            return tl_fail(error, "%s has no value", keys[i]);
         if (!g_strv_contains(request_keys, keys[i]))
             g_ptr_array_add(settings, g_memdup2(&setting, sizeof setting));
         else if (!set_request(&request, keys[i], values[i], error))

@@ -243,13 +243,14 @@ static int compare_serials(const void *a, const void *b)
                     past_subject_of(*(past *const *)b)->serial);
 }
 
-static GPtrArray *pasts_of(const keep *self)
+static GPtrArray *pasts_of(const keep *self, bool with_ended)
 {
     GPtrArray *pasts = g_ptr_array_new();
     GHashTableIter each;
     g_hash_table_iter_init(&each, self->held);
     for (holding *held; g_hash_table_iter_next(&each, (void **)&held, NULL);)
-        g_ptr_array_add(pasts, held->past);
+        if (with_ended || past_process(held->past))
+            g_ptr_array_add(pasts, held->past);
     g_ptr_array_sort(pasts, compare_serials);
     return pasts;
 }
@@ -281,7 +282,7 @@ static void finish(sink *base)
 
     trigger_free(self->trigger);
     g_queue_remove(&keeps, self);
-    g_autoptr(GPtrArray) pasts = pasts_of(self);
+    g_autoptr(GPtrArray) pasts = pasts_of(self, status->cause != STOPPED_WITH_DAEMON);
     bool saves = !self->id && pasts->len > 0 && status->cause != STOPPED_WITH_TARGET;
 
     if (saves) {
@@ -366,7 +367,7 @@ GPtrArray *keep_find_pasts(const Ctl__Target *target, const identity *caller)
         if (target->by_case == CTL__TARGET__BY_LAUNCHED &&
             request_of(each)->target->by_case == CTL__TARGET__BY_LAUNCHED &&
             owner->pid == caller->pid && owner->uid == caller->uid)
-            return pasts_of(each);
+            return pasts_of(each, true);
     }
 
     g_autoptr(GPtrArray) found = target_find(target, caller);

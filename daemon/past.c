@@ -3,7 +3,7 @@
 #include "capture/preface.h"
 #include "capture/step_marker.h"
 #include "daemon/log.h"
-#include "daemon/quota.h"
+#include "daemon/space.h"
 
 #include <unistd.h>
 
@@ -96,7 +96,7 @@ static void complain(past *self, const GError *error)
 static void begin_part(past *self, const tl_catalog *catalog)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(tl_preface) preface = tl_preface_new(self->walker, TL_ALL_TRACKS);
+    g_autoptr(tl_preface) preface = tl_preface_new(self->walker, TL_ALL_TRACKS, NULL);
     tl_header header = store_header(self->subject.uid, self->subject.pid);
     header.preface_events = tl_preface_count(preface);
 
@@ -149,7 +149,7 @@ static uint64_t fair_share(const past *self)
     uint64_t n_sharing = 0;
     for (guint i = 0; i < pasts->len; i++)
         n_sharing += ((past *)pasts->pdata[i])->subject.uid == self->subject.uid;
-    return quota_of(SPACE_KEPT) / MAX(n_sharing, 1);
+    return space_quota(SPACE_KEPT) / MAX(n_sharing, 1);
 }
 
 static uint64_t size_of(const past *self)
@@ -167,7 +167,7 @@ static void drop_old_parts(past *self, int64_t now)
     while (self->parts->len > 0 && ((part *)self->parts->pdata[0])->end_time < wanted_since)
         g_ptr_array_remove_index(self->parts, 0);
 
-    while (self->parts->len > 0 && quota_left(SPACE_KEPT, self->subject.uid) == 0 &&
+    while (self->parts->len > 0 && space_left(SPACE_KEPT, self->subject.uid) == 0 &&
            size_of(self) > fair_share(self))
         drop_early(self, 1, "the quota for kept pasts is used up");
 }

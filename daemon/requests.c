@@ -2,9 +2,9 @@
 
 #include "daemon/config.h"
 #include "daemon/listeners.h"
-#include "daemon/quota.h"
 #include "daemon/session.h"
 #include "daemon/snapshot.h"
+#include "daemon/space.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -55,8 +55,8 @@ static void describe_daemon(session *self)
 
     for (store_space i = 0; i < SPACE_COUNT; i++) {
         spaces[i] = (Ctl__Space){PROTOBUF_C_MESSAGE_INIT(&ctl__space__descriptor),
-                                 (char *)quota_name(i), quota_used(i, session_identity(self)->uid),
-                                 quota_of(i), i == SPACE_SNAPSHOTS || i == SPACE_KEPT};
+                                 (char *)space_name(i), space_used(i, session_identity(self)->uid),
+                                 space_quota(i), i == SPACE_SNAPSHOTS || i == SPACE_KEPT};
         list[i] = &spaces[i];
     }
     daemon.version = TL_VERSION;

@@ -4,7 +4,7 @@
 #include "capture/error.h"
 #include "capture/tail.h"
 #include "daemon/log.h"
-#include "daemon/quota.h"
+#include "daemon/space.h"
 
 #include <uv.h>
 
@@ -167,7 +167,7 @@ static void conclude(uv_work_t *work, int unused)
     g_array_unref(self->excerpts);
     g_queue_remove(&pending, self);
     if (capture->is_automatic)
-        quota_trim_snapshots(self->header.owner);
+        space_trim_snapshots(self->header.owner);
     if (self->done)
         self->done(self->context, capture);
 
@@ -202,9 +202,9 @@ void snapshot_write(snapshot *self, store_file *file, snapshot_callback *done, v
     if (file) {
         self->file = store_file_ref(file);
         self->header = header_of(self, file);
-        self->limit = file->space == SPACE_SNAPSHOTS ? quota_of(file->space) /* by making room */
-                                                     : quota_left(file->space, file->owner);
-        self->complaint = quota_complaint(file->space);
+        self->limit = file->space == SPACE_SNAPSHOTS ? space_quota(file->space) /* by making room */
+                                                     : space_left(file->space, file->owner);
+        self->complaint = space_complaint(file->space);
     }
     self->done = done;
     self->context = context;

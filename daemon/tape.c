@@ -4,7 +4,7 @@
 #include "capture/step_marker.h"
 #include "capture/units.h"
 #include "daemon/log.h"
-#include "daemon/quota.h"
+#include "daemon/space.h"
 #include "daemon/step_window.h"
 
 enum {
@@ -94,13 +94,13 @@ static void set_limit(tape *self)
 {
     const store_file *file = self->sink.status->file;
     uint64_t max_size = self->sink.status->request->max_size;
-    uint64_t limit = tl_tap_writer_size(self->writer) + quota_left(file->space, file->owner);
+    uint64_t limit = tl_tap_writer_size(self->writer) + space_left(file->space, file->owner);
     bool is_own_limit = max_size > 0 && max_size < limit;
 
     g_autofree char *complaint =
         is_own_limit ? g_strdup_printf("it reached its size limit, %s; --max-size sets another",
                                        size_text(max_size).text)
-                     : quota_complaint(file->space);
+                     : space_complaint(file->space);
     tl_tap_writer_limit(self->writer, is_own_limit ? max_size : limit, complaint);
     self->size_when_limited = tl_tap_writer_size(self->writer);
 }
@@ -153,8 +153,8 @@ sink *tape_new(sink base, const process *leader, GError **error)
 {
     recording_status *status = base.status;
     store_space space = status->request->in_store ? SPACE_CAPTURES : SPACE_BACKLOG;
-    if (quota_left(space, status->owner.uid) < SMALLEST_ROOM) {
-        g_autofree char *complaint = quota_complaint(space);
+    if (space_left(space, status->owner.uid) < SMALLEST_ROOM) {
+        g_autofree char *complaint = space_complaint(space);
         tl_fail(error, "%s", complaint);
         return NULL;
     }

@@ -71,6 +71,7 @@ static tapline_counter *counter(void)
     DO(flops, tapline_flops((uint64_t)number(1)))                                                  \
     DO(bytes, tapline_bytes((uint64_t)number(1)))                                                  \
     DO(instant, tapline_instant(name(1)))                                                          \
+    DO(trigger, tapline_trigger(word(1)))                                                          \
     ASK(async_begin, tapline_async_begin(name(1)))                                                 \
     DO(async_end, tapline_async_end(id(1)))                                                        \
     DO(step_begin, tapline_step_begin(number(1)))                                                  \

@@ -1,16 +1,10 @@
 /* timeline, ls, get and rm. */
-#include "tests/cli/workload.h"
+#include "tests/keep/kept.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
 
 SANDBOXED_SUITE(store);
-
-static size_t count_stored(void)
-{
-    g_autoptr(json_t) rows = TAPLINE_JSON("ls");
-    return json_array_size(rows);
-}
 
 static char *store_spans(child *app, const char *order)
 {

@@ -3,7 +3,8 @@
  *
  *   spans N NAME   N spans                      count N   adds N to the counter test/items
  *   steps N        N steps of two spans, "op"   loop N    N threads that make steps for ever
- *   fork N         a child that makes N spans, "forked", and is waited for */
+ *   fork N         a child that makes N spans, "forked", and is waited for
+ *   trigger 0 WHY  asks for a snapshot */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,6 +47,8 @@ static void carry_out(const char *order)
 
     if (strncmp(order, "spans", 5) == 0)
         make_spans(count, name + 1);
+    if (strncmp(order, "trigger", 7) == 0)
+        tapline_trigger(name + 1);
     if (strncmp(order, "count", 5) == 0)
         tapline_counter_add(items, count);
     for (long i = 0; strncmp(order, "steps", 5) == 0 && i < count; i++)

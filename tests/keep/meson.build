@@ -1,0 +1,11 @@
+test_sources += files(
+  'alarms.c',
+  'config.c',
+  'deaths.c',
+  'doctor.c',
+  'keeping.c',
+  'kept.c',
+  'spaces.c',
+  'tails.c',
+  'triggers.c',
+)
