@@ -45,9 +45,21 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime((~pid << 3) | 2)  # the CPU clock of a whole process
 
 
+def status_field(path: Path, name: str) -> int:
+    return int(path.read_text().split(f"\n{name}:")[1].split()[0])
+
+
 def peak_mib(pid: int) -> float:
-    status = Path(f"/proc/{pid}/status").read_text()
-    return int(status.split("VmHWM:")[1].split()[0]) / 1024
+    return status_field(Path(f"/proc/{pid}/status"), "VmHWM") / 1024
+
+
+def resident_mib(pid: int) -> float:
+    return status_field(Path(f"/proc/{pid}/status"), "VmRSS") / 1024
+
+
+def wake_ups(pid: int) -> int:
+    threads = Path(f"/proc/{pid}/task").glob("*/status")
+    return sum(status_field(thread, "voluntary_ctxt_switches") for thread in threads)
 
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -1,5 +1,6 @@
 # The tests use the first too. bench/run builds the rest.
 executable('flood_tapline', 'flood_tapline.c', dependencies: tapline)
+executable('steady', 'steady.c', dependencies: [common, tapline, threads])
 executable('flood_none', 'flood_none.c', dependencies: threads)
 executable('clock_step', 'clock_step.c', dependencies: common)
 if host_machine.cpu_family() == 'x86_64'

@@ -22,8 +22,8 @@ const command snapshot_command = {
     "snapshot",
     "TARGET [-o FILE]",
     "Save the recent past that --keep or a trigger holds",
-    "The processes are not paused, and their past goes on being kept.",
-    "  tapline timeline on --name server --keep 30s\n"
-    "  tapline snapshot --name server -o now.tap\n",
+    "Start keeping it with timeline on --keep, or run --keep. The processes are not paused.",
+    "  tapline snapshot --name server -o now.tap\n"
+    "  tapline snapshot --job 771 -o '%h.tap'\n",
     snapshot,
 };

@@ -149,8 +149,9 @@ static void on_round(subscription *subscriber)
     self->last_round = tl_now();
 }
 
-static member *join(sink *base, process *joining)
+static member *join(sink *base, process *joining, const char *note)
 {
+    (void)note; /* its past starts after whatever that tells of */
     keep *self = (keep *)base;
     const Ctl__Start *request = request_of(self);
     const char *counters = self->rule.counter ? self->rule.counter : "";

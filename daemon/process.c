@@ -61,7 +61,7 @@ static bool is_counter_wanted(const process *self, uint32_t counter)
     return false;
 }
 
-void process_note(process *self, const char *text)
+static void add_note(process *self, const char *text)
 {
     for (guint i = 0; i < self->catalog->notes->len; i++)
         if (g_str_equal(((tl_note *)self->catalog->notes->pdata[i])->text, text))
@@ -84,8 +84,8 @@ static GArray *wanted_uids(process *self, bool from_now)
         if (!known || !is_counter_wanted(self, known - 1))
             continue;
         if (uids->len == MAX_SELECTED_COUNTERS) {
-            process_note(self, "it has more counters than can be sampled at once; choose some "
-                               "with --counters");
+            add_note(self, "it has more counters than can be sampled at once; choose some "
+                           "with --counters");
             break;
         }
         g_array_append_val(uids, uid);
@@ -128,7 +128,7 @@ static void note_problem(process *self, tl_problem problem)
              problem);
 
     g_autofree char *text = g_strconcat("the daemon stopped decoding it: ", problem, NULL);
-    process_note(self, text);
+    add_note(self, text);
 }
 
 /* Returns how long until the next sweep. */

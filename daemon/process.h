@@ -67,9 +67,6 @@ void process_decode(process *self, tl_packet packet);
 void process_read_rings(process *self);
 void process_note_echo(process *self);
 
-/* Something to tell whoever reads a capture of it. It is told once. */
-void process_note(process *self, const char *text);
-
 bool process_is_recording(const process *self);
 
 static inline const tl_process *process_info(const process *self)

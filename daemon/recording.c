@@ -69,30 +69,30 @@ static void on_end(subscription *subscriber)
     recording_review_soon(self);
 }
 
-/* A ring whose parent had the same pid is the successor of one that was lost. */
-static void note_identity(recording *self, process *joining)
+/* Returns whether its ring is the successor of one that was lost: its parent had the same pid. */
+static bool learn_identity(recording *self, const process *joining)
 {
     const tl_ring_preamble *preamble = ring_source_preamble(joining->rings);
     void *pid = GINT_TO_POINTER(joining->peer.pid);
+    void *parent =
+        g_hash_table_lookup(self->identities, GSIZE_TO_POINTER(preamble->parent_identity));
 
-    if (pid &&
-        g_hash_table_lookup(self->identities, GSIZE_TO_POINTER(preamble->parent_identity)) == pid)
-        process_note(
-            joining,
-            "it closed the agent's descriptors, so events are missing until the agent reconnected");
     if (g_hash_table_size(self->identities) == MAX_IDENTITIES) /* /proc still knows most children */
         g_hash_table_remove_all(self->identities);
     g_hash_table_insert(self->identities, GSIZE_TO_POINTER(preamble->identity), pid);
+    return pid && parent == pid;
 }
 
 static void join(recording *self, process *joining)
 {
     if (joining->problem)
         return;
-    if (joining->rings)
-        note_identity(self, joining);
 
-    member *joined = self->sink->join(self->sink, joining);
+    const char *note =
+        joining->rings && learn_identity(self, joining)
+            ? "it closed the agent's descriptors, so events are missing until the agent reconnected"
+            : NULL;
+    member *joined = self->sink->join(self->sink, joining, note);
     joined->recording = self;
     joined->subscription.on_confirmed = on_confirmed;
     joined->subscription.on_end = on_end;

@@ -43,7 +43,8 @@ typedef struct {
 
 typedef struct sink sink;
 struct sink {
-    member *(*join)(sink *self, process *joining);
+    /* `note` is NULL, or what a reader of this recording should be told of the process. */
+    member *(*join)(sink *self, process *joining, const char *note);
     void (*leave)(sink *self, member *leaving); /* frees it; a subscription's callback */
     /* Called ten times a second while there are members. Returns a reason to stop, or NULL. */
     const char *(*review)(sink *self, int64_t now);

@@ -47,7 +47,7 @@ static void on_round(subscription *subscriber)
         recording_review_soon(self->member.recording);
 }
 
-static member *join(sink *base, process *joining)
+static member *join(sink *base, process *joining, const char *note)
 {
     tape *self = (tape *)base;
     const Ctl__Start *request = base->status->request;
@@ -56,6 +56,8 @@ static member *join(sink *base, process *joining)
     *joined = (channel){
         {{request->counters, request->period_ns, request->never_wait, on_batch, on_round}},
         tl_tap_input_new(self->writer, joining->catalog)};
+    if (note)
+        tl_tap_input_note(joined->input, 0, note);
     if (*request->step_span)
         joined->marker = tl_step_marker_new(joining->catalog, request->step_span);
     if (request->steps > 0)
