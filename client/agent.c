@@ -74,9 +74,11 @@ static tl_ring *start(bool is_wanted)
     if (!ring) {
         has_failed = true;
         tl_gate_set(false);
-    } else if (agent.is_wanted && !agent.is_linked) {
+    }
+    if (agent.is_wanted && !agent.is_linked) {
         agent.is_linked = true;
-        tl_link_start(agent.is_forked ? agent.parent_was_recording : ring->preamble.token != 0);
+        tl_link_start(ring &&
+                      (agent.is_forked ? agent.parent_was_recording : ring->preamble.token != 0));
     }
     /* Last, so that no other thread writes before the gate means what it says. */
     atomic_store(&tl_memory_published, ring);

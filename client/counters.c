@@ -1,6 +1,7 @@
 /* A counter is a cell in the ring's memory. Whoever reads the ring samples it from there, so an
  * update is one atomic operation, and the last value outlives the process. */
 #include "client/agent.h"
+#include "client/reserve.h"
 #include "client/tapline.h"
 #include "common/number.h"
 
@@ -71,8 +72,10 @@ static tapline_counter *find(const tl_counter_declaration *wanted)
 
 static tapline_counter *add(const tl_counter_declaration *wanted)
 {
+    tl_ring *ring = tl_memory_ring();
     if (wanted->device > devices.count || wanted->counter_set > sets.count ||
         wanted->cores > TL_RING_MAX_CELLS - n_counters ||
+        !tl_reserve(ring, &ring->cells[n_counters], wanted->cores * sizeof *ring->cells) ||
         !tl_memory_declare(TL_DECLARE_COUNTER, wanted, sizeof *wanted, NULL))
         return NULL;
 

@@ -33,7 +33,7 @@ static _Atomic int64_t exit_deadline;
 /* Under the lock. */
 static struct link {
     tl_agent_state state;
-    tl_ring *ring;
+    tl_ring *ring; /* NULL without memory: then the link only tells the server so */
     char server[TL_RUNTIME_DIR_MAX]; /* TAPLINE_SOCKET, or empty to look for taplined */
     tl_runtime_dir dirs[2];
     size_t n_dirs;
@@ -96,14 +96,21 @@ static int dial(void)
     return fd;
 }
 
+static const char *software_version(void)
+{
+    if (!self.ring)
+        return "tapline " TL_VERSION " " TL_NO_MEMORY_TOKEN;
+    return self.has_offered ? "tapline " TL_VERSION " " TL_EXTENSION_TOKEN
+                            : "tapline " TL_VERSION " (no shared memory)";
+}
+
 static void send_metadata(int passed_fd)
 {
     tl_metadata metadata;
     tl_metadata_init(&metadata);
     metadata.pid = (uint32_t)getpid();
     metadata.info = tl_text_of("tapline");
-    metadata.software_version = tl_text_of(
-        self.has_offered ? "tapline " TL_VERSION " " TL_EXTENSION_TOKEN : "tapline " TL_VERSION);
+    metadata.software_version = tl_text_of(software_version());
     metadata.process_name = tl_text_shorten(program_invocation_short_name, TL_RING_MAX_THREAD_NAME);
 
     tl_metadata_encode(&self.out, &metadata);
@@ -127,13 +134,17 @@ static void connect_and_introduce(bool start_on)
     int memory_fd = tl_memory_fd();
     self.has_offered = memory_fd >= 0;
     self.has_sent_memory = self.has_offered && !self.server[0];
-    self.ring->started_on = start_on && self.has_sent_memory;
+    start_on &= self.has_sent_memory;
+    if (self.ring)
+        self.ring->started_on = start_on;
     send_metadata(self.has_sent_memory ? memory_fd : -1);
-    tl_gate_set(self.ring->started_on && !self.is_broken);
+    tl_gate_set(start_on && !self.is_broken);
 }
 
 static void start_session(tl_reader ack)
 {
+    if (!self.ring)
+        return;
     if (!self.has_offered || !(tl_ack_features(ack) & TL_FEATURE_SHARED_MEMORY)) {
         self.relay = tl_relay_new(self.ring, &self.out, flush);
         self.is_broken |= !self.relay;
@@ -161,13 +172,14 @@ static void set_timeline(bool on)
     if (self.relay)
         tl_relay_set_timeline(self.relay, on);
     else
-        tl_gate_set(on);
+        tl_gate_set(on && self.ring);
 }
 
 static void close_connection(void)
 {
     tl_gate_set(false);
-    self.ring->started_on = false;
+    if (self.ring)
+        self.ring->started_on = false;
 
     is_relaying = false;
     tl_relay_free(self.relay);

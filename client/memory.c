@@ -1,6 +1,7 @@
 #include "client/memory.h"
 
 #include "client/guest.h"
+#include "client/reserve.h"
 #include "common/clock.h"
 #include "common/environment.h"
 #include "common/text.h"
@@ -62,20 +63,36 @@ int tl_memory_fd(void)
     return tl_guarded_fd_get(&memory.fd);
 }
 
+/* With all that a new ring starts with reserved, or else NULL. */
+static tl_ring *map(int flags, int fd)
+{
+    tl_ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, flags, fd, 0);
+    if (ring == MAP_FAILED)
+        return NULL;
+    if (tl_reserve_pages(ring, offsetof(tl_ring, slots)) &&
+        (memory.n_cells == 0 ||
+         tl_reserve_pages(ring->cells, memory.n_cells * sizeof *ring->cells)) &&
+        tl_reserve_pages(ring->log, memory.log_size))
+        return ring;
+
+    munmap(ring, sizeof *ring);
+    return NULL;
+}
+
 static tl_ring *map_shared(void)
 {
     /* Growing a file past this limit raises SIGXFSZ, which would kill the host. */
     struct rlimit file_size;
     if (getrlimit(RLIMIT_FSIZE, &file_size) < 0 || file_size.rlim_cur < sizeof(tl_ring))
-        return MAP_FAILED;
+        return NULL;
     if (!tl_guarded_fd_adopt(&memory.fd, memfd_create("tapline", MFD_CLOEXEC | MFD_ALLOW_SEALING)))
-        return MAP_FAILED;
+        return NULL;
 
-    tl_ring *ring = MAP_FAILED;
+    tl_ring *ring = NULL;
     if (ftruncate(memory.fd.fd, sizeof *ring) == 0 &&
         fcntl(memory.fd.fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) == 0)
-        ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, memory.fd.fd, 0);
-    if (ring == MAP_FAILED)
+        ring = map(MAP_SHARED, memory.fd.fd);
+    if (!ring)
         tl_guarded_fd_close(&memory.fd);
     return ring;
 }
@@ -103,18 +120,12 @@ static void save_levels(void)
             memory.levels[cell] = atomic_load(&memory.ring->cells[cell].bits);
 }
 
-static uint8_t *page_start(uint8_t *address)
-{
-    return address - (uintptr_t)address % (uintptr_t)sysconf(_SC_PAGESIZE);
-}
-
 tl_ring *tl_memory_create(void)
 {
     tl_ring *ring = map_shared();
-    if (ring == MAP_FAILED)
-        ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (ring == MAP_FAILED)
+    if (!ring)
+        ring = map(MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    if (!ring)
         return NULL;
     /* A core dump would fill in all the pages that were never touched. */
     madvise(ring, sizeof *ring, MADV_DONTDUMP);
@@ -129,7 +140,7 @@ tl_ring *tl_memory_create(void)
         atomic_store(&ring->log_size, memory.log_size);
     }
     if (memory.log && !memory.ring) { /* the last of the parent's */
-        uint8_t *start = page_start(memory.log);
+        uint8_t *start = tl_page_start(memory.log);
         munmap(start, (size_t)(memory.log + TL_RING_LOG_SIZE - start));
     }
 
@@ -153,6 +164,14 @@ void tl_memory_recover(bool is_partly_read)
         atomic_store(&tl_memory_published, memory.ring);
 }
 
+/* The page that holds its last byte is there already. */
+static bool extend_log(size_t size)
+{
+    uint8_t *end = memory.log + memory.log_size;
+    return (memory.log_size > 0 && tl_page_start(end - 1) == tl_page_start(end + size - 1)) ||
+           tl_reserve(memory.ring, end, size);
+}
+
 uint32_t tl_memory_declare(tl_declaration_type type, const void *body, size_t size,
                            uint32_t *ret_offset)
 {
@@ -161,7 +180,8 @@ uint32_t tl_memory_declare(tl_declaration_type type, const void *body, size_t si
                                     memory.counts[type] + 1};
     size_t offset = memory.log_size + sizeof header;
     size_t end = offset + TL_ROUND_UP(header.size, 4u);
-    if (end > TL_RING_LOG_SIZE || (type == TL_DECLARE_NAME && header.number == TL_RING_MAX_NAMES))
+    if (end > TL_RING_LOG_SIZE || (type == TL_DECLARE_NAME && header.number == TL_RING_MAX_NAMES) ||
+        !extend_log(end - memory.log_size))
         return 0;
 
     memcpy(memory.log + memory.log_size, &header, sizeof header);
@@ -192,7 +212,7 @@ void tl_memory_before_fork(void)
 void tl_memory_after_fork_in_child(void)
 {
     if (memory.ring)
-        munmap(memory.ring, (size_t)(page_start(memory.log) - (uint8_t *)memory.ring));
+        munmap(memory.ring, (size_t)(tl_page_start(memory.log) - (uint8_t *)memory.ring));
     tl_guarded_fd_close(&memory.fd);
     memory.ring = NULL;
     atomic_store(&tl_memory_published, NULL);

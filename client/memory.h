@@ -27,7 +27,7 @@ int tl_memory_fd(void);
  * one that the recording under way has read from, since a new reader would repeat some of it. */
 void tl_memory_recover(bool is_partly_read);
 
-/* Returns the declaration's number, or 0 if the log is full. `ret_offset` may be NULL. */
+/* Returns the declaration's number, or 0 if there is no room. `ret_offset` may be NULL. */
 uint32_t tl_memory_declare(tl_declaration_type type, const void *body, size_t size,
                            uint32_t *ret_offset);
 

@@ -17,6 +17,7 @@ libtapline = both_libraries(
   'relay_directory.c',
   'relay_log.c',
   'relay_timeline.c',
+  'reserve.c',
   'writer.c',
   objects: [
     common_lib.extract_all_objects(recursive: false),

@@ -2,6 +2,7 @@
 
 #include "client/gate.h"
 #include "client/link.h"
+#include "client/reserve.h"
 #include "common/futex.h"
 
 /* Counted in slices, not read off a clock: a machine that was paused has paused the daemon too. */
@@ -19,6 +20,8 @@ static int take_slot(tl_ring *ring)
     for (uint32_t index = 0; index < TL_RING_MAX_THREADS; index++) {
         _Atomic uint32_t *state = &ring->slots[index].state;
         uint32_t expected = TL_SLOT_FREE;
+        if (index >= ring->n_slots && !tl_reserve(ring, &ring->slots[index], sizeof *ring->slots))
+            break;
         /* Pairs with the release in the ring reader's free_slot(). */
         if (atomic_load_explicit(state, memory_order_relaxed) != TL_SLOT_FREE ||
             !atomic_compare_exchange_strong(state, &expected, TL_SLOT_LIVE))
@@ -33,6 +36,17 @@ static int take_slot(tl_ring *ring)
     return -1;
 }
 
+/* All chunks below it have been taken, and so reserved. */
+static bool reserve_chunk(tl_ring *ring, uint32_t index)
+{
+    if (index < ring->n_chunks_reserved)
+        return true;
+    if (!tl_reserve(ring, (void *)ring->chunks[index], sizeof *ring->chunks))
+        return false;
+    ring->n_chunks_reserved = index + 1;
+    return true;
+}
+
 /* Always the lowest, so that a reader that keeps up leaves most of the pool untouched. */
 static int take_chunk(tl_ring *ring)
 {
@@ -44,7 +58,7 @@ static int take_chunk(tl_ring *ring)
         uint64_t taken = atomic_load_explicit(word, memory_order_relaxed);
         while (~taken) {
             uint32_t bit = (uint32_t)__builtin_ctzll(~taken);
-            if (first + bit >= limit)
+            if (first + bit >= limit || !reserve_chunk(ring, first + bit))
                 return -1;
             /* Pairs with the release in the ring reader's move_to_chunk(). */
             if (atomic_compare_exchange_weak(word, &taken, taken | UINT64_C(1) << bit))
@@ -61,10 +75,16 @@ static void nudge_reader(tl_ring *ring)
         tl_link_nudge();
 }
 
+/* Without memory, there may be no chunk for the reader to give back. */
+static bool may_wait(const tl_ring *ring)
+{
+    return !ring->never_wait && !ring->lacks_memory;
+}
+
 static int take_or_wait(tl_ring *ring, tl_patience *patience, int (*take)(tl_ring *))
 {
     int index = take(ring);
-    if (index >= 0 || ring->never_wait ||
+    if (index >= 0 || !may_wait(ring) ||
         (patience->has_given_up && patience->last_heartbeat == ring->heartbeat))
         return index;
 
@@ -74,7 +94,7 @@ static int take_or_wait(tl_ring *ring, tl_patience *patience, int (*take)(tl_rin
     nudge_reader(ring);
     atomic_fetch_add(&ring->waiters, 1);
     patience->last_heartbeat = ring->heartbeat;
-    while (silent_slices < SILENT_SLICES && tl_gate() == gate && !ring->never_wait) {
+    while (silent_slices < SILENT_SLICES && tl_gate() == gate && may_wait(ring)) {
         uint32_t releases = ring->releases;
         index = take(ring);
         if (index >= 0)

@@ -7,6 +7,8 @@
 
 /* An agent that can share memory ends its software version with this. */
 #define TL_EXTENSION_TOKEN "tapline-ext/1"
+/* One that has no memory to record in ends it with this. */
+#define TL_NO_MEMORY_TOKEN "(no memory)"
 #define TL_EXTENSION_MAGIC 0x4C504154u
 #define TL_FEATURE_SHARED_MEMORY 1u
 

@@ -97,6 +97,8 @@ typedef struct {
     _Atomic uint32_t started_on; /* recording began with the process, before any command */
     _Atomic uint64_t lost_without_slot;
     _Atomic uint32_t exit_status; /* with TL_RING_HAS_EXITED, once it has called exit() */
+    _Atomic uint32_t n_chunks_reserved;
+    _Atomic uint32_t lacks_memory; /* a reservation failed, and none is tried again */
 
     /* The reader's. */
     alignas(TL_CACHE_LINE) _Atomic uint32_t heartbeat;
