@@ -8,6 +8,7 @@ enum {
     MAX_CLASSES = 1 << 12,
     MAX_PARKED = 1 << 12,
     MAX_TEXT = 16 << 10,
+    ENTRY_OVERHEAD = 64, /* of the allocator and a hash table */
 };
 
 typedef struct {
@@ -30,6 +31,7 @@ struct graph {
     GArray *parked; /* tl_message */
     bool has_new_labels;
     GHashTable *facts;
+    uint64_t label_bytes, older_label_bytes, fact_bytes;
 };
 
 /* Of structs that start with their GUID. */
@@ -57,6 +59,12 @@ void graph_free(graph *self)
         g_hash_table_unref(tables[i]);
     g_array_unref(self->parked);
     g_free(self);
+}
+
+uint64_t graph_weight(const graph *self)
+{
+    return g_hash_table_size(self->nodes) * (sizeof(graph_node) + ENTRY_OVERHEAD) +
+           self->label_bytes + self->older_label_bytes + self->fact_bytes;
 }
 
 tl_problem graph_problem(const graph *self)
@@ -128,15 +136,23 @@ static void add_label(graph *self, uint64_t guid, tl_text text)
         g_hash_table_unref(self->older_labels);
         self->older_labels = self->labels;
         self->labels = new_table();
+        self->older_label_bytes = self->label_bytes;
+        self->label_bytes = 0;
     }
+    const label *replaced = g_hash_table_lookup(self->labels, &guid);
+    if (added->meaning == TL_LABEL_OTHER)
+        self->label_bytes +=
+            strlen(added->text) + (replaced ? -strlen(replaced->text) : ENTRY_OVERHEAD);
     g_hash_table_add(added->meaning == TL_LABEL_OTHER ? self->labels : self->known_labels, added);
     self->has_new_labels = true;
 }
 
 static void add_fact(graph *self, const tl_fact *fact)
 {
-    if (g_hash_table_add(self->facts, tl_message_pack(fact)))
-        tl_catalog_add(self->catalog->facts, fact);
+    if (!g_hash_table_add(self->facts, tl_message_pack(fact)))
+        return;
+    tl_catalog_add(self->catalog->facts, fact);
+    self->fact_bytes += ENTRY_OVERHEAD + tl__fact__get_packed_size(fact);
 }
 
 static void add_label_fact(graph *self, const graph_node *node, const char *key, const char *text)

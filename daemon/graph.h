@@ -41,6 +41,9 @@ void graph_add(graph *self, const tl_message *message);
 /* Looks again at relationships whose labels had not come. Call it after each packet. */
 void graph_retry(graph *self);
 
+/* Roughly how many bytes it holds outside the catalog. */
+uint64_t graph_weight(const graph *self);
+
 /* Set once the graph has outgrown its limits. */
 tl_problem graph_problem(const graph *self);
 

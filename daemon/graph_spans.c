@@ -37,7 +37,8 @@ struct graph_spans {
     graph *graph;
     GHashTable *moments;
     GArray *queue;
-    guint n_stale; /* at the front of the queue */
+    guint n_stale;                    /* at the front of the queue */
+    uint64_t text_bytes, frame_bytes; /* in the queue, and on the threads' stacks */
 
     GArray *threads;
     GHashTable *tracks_by_tid;
@@ -99,6 +100,7 @@ static uint32_t track_of(graph_spans *self, uint64_t tid)
     if (self->threads->len == MAX_THREADS) {
         abandon_threads(self, TL_EVENT_TRACK_END);
         g_array_set_size(self->threads, 0);
+        self->frame_bytes = 0;
         g_hash_table_remove_all(self->tracks_by_tid);
     }
     uint32_t track = self->threads->len;
@@ -149,8 +151,10 @@ static void begin(graph_spans *self, graph_node *node, uint32_t name, const mome
 
     if (on->stack.depth == MAX_NESTING) /* these are starts without ends, not true nesting */
         detach_down_to(self, node->track, 0);
+    uint64_t capacity = on->stack.capacity;
     if (!tl_stack_push(&on->stack, (tl_frame){.mark = node->guid}))
         g_error("out of memory");
+    self->frame_bytes += (on->stack.capacity - capacity) * sizeof(tl_frame);
     emit(self, node->track, (tl_event){{when->time}, {name}, TL_EVENT_BEGIN});
 }
 
@@ -196,6 +200,7 @@ static bool perform(graph_spans *self, const action *todo, bool can_wait)
 {
     if (todo->text) {
         add_argument(self, todo);
+        self->text_bytes -= strlen(todo->text);
         return true;
     }
 
@@ -235,6 +240,7 @@ static void on_argument(void *context, uint64_t execution, uint32_t key, const c
 {
     graph_spans *self = context;
     action todo = {execution, .key = key, .text = g_strdup(text)};
+    self->text_bytes += strlen(text);
     g_array_append_val(self->queue, todo);
 }
 
@@ -265,6 +271,12 @@ void graph_spans_add(graph_spans *self, const tl_message *message)
 
     if (self->queue->len >= MAX_QUEUED)
         work_through_queue(self, self->queue->len - MAX_QUEUED / 2);
+}
+
+uint64_t graph_spans_weight(const graph_spans *self)
+{
+    return graph_weight(self->graph) + g_hash_table_size(self->moments) * 2 * sizeof(moment) +
+           self->text_bytes + self->frame_bytes;
 }
 
 tl_problem graph_spans_settle(graph_spans *self)

@@ -16,6 +16,9 @@ void graph_spans_free(graph_spans *self);
 /* Times are taken as they are. */
 void graph_spans_add(graph_spans *self, const tl_message *message);
 
+/* Roughly how many bytes it holds outside the catalog. */
+uint64_t graph_spans_weight(const graph_spans *self);
+
 /* Call after each packet: delivers all that can be understood. */
 tl_problem graph_spans_settle(graph_spans *self);
 
