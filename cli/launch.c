@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Another command may be starting a daemon at the same moment, or one may be on its way out. */
@@ -56,17 +57,33 @@ static char *start_daemon(void)
     return g_strchomp(g_string_free(text, false));
 }
 
+/* The socket, or else the nearest folder above it that can be seen. */
+static char *describe_obstacle(const tl_runtime_dir *dir)
+{
+    g_autofree char *given = g_build_filename(dir->path, TL_CONTROL_SOCKET, NULL);
+    g_autofree char *path = g_canonicalize_filename(given, NULL);
+    struct stat status = {0};
+    while (stat(path, &status) < 0 && strrchr(path, '/') > path)
+        *strrchr(path, '/') = '\0';
+    return g_strdup_printf("%s keeps you out: it has mode %04o, owner %u and group %u", path,
+                           status.st_mode & 07777, status.st_uid, status.st_gid);
+}
+
 static int explain(const tl_runtime_dir *dir, int errnum, const char *complaint)
 {
     g_autofree char *what =
         g_strdup_printf("cannot reach a daemon at %s/" TL_CONTROL_SOCKET, dir->path);
     const char *because = complaint && *complaint ? complaint : g_strerror(errnum);
-    const char *cure = "set TAPLINE_RUNTIME_DIR to a folder of your own";
+    const char *cure =
+        errnum == EACCES
+            ? "have its owner change the mode, or set TAPLINE_RUNTIME_DIR to a folder of your own"
+            : "set TAPLINE_RUNTIME_DIR to a folder of your own";
+    g_autofree char *obstacle = NULL;
 
     if (errnum == EPERM)
         because = "the folder is not yours with mode 0700, or another user runs the daemon in it";
     else if (errnum == EACCES)
-        because = "the mode of the socket, or of a folder above it, keeps you out";
+        because = obstacle = describe_obstacle(dir);
     else if (errnum == ENAMETOOLONG)
         because = "a socket's path can have 107 bytes at most";
     fail(what, because, cure);
