@@ -97,6 +97,7 @@ void tl_timebase_update(tl_timebase *base)
     bool jumped = now.ticks <= base->origin_ticks ||
                   (base->slope != 0 && error > JUMP + (now.ns - base->anchor_ns) / 1000);
     if (jumped) {
+        base->n_jumps++;
         base->origin_ticks = now.ticks;
         base->origin_ns = now.ns;
     } else if (now.ns - base->origin_ns >= SHORTEST_BASELINE) {

@@ -42,7 +42,8 @@ typedef struct {
     tl_clock clock;
     uint64_t origin_ticks, anchor_ticks;
     int64_t origin_ns, anchor_ns;
-    int64_t slope; /* nanoseconds a tick, with TL_SLOPE_BITS of fraction */
+    int64_t slope;    /* nanoseconds a tick, with TL_SLOPE_BITS of fraction */
+    uint32_t n_jumps; /* of one clock without the other */
 } tl_timebase;
 
 enum {

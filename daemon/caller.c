@@ -1,7 +1,8 @@
 #include "daemon/caller.h"
 
 #include "common/socket.h"
-#include "daemon/loop.h"
+#include "daemon/charge.h"
+#include "daemon/turn.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -18,6 +19,8 @@ struct caller {
     int fd;
     identity peer;
     watch *watch;
+    turn turn;
+    charge connection, unread;
     caller_handlers handlers;
     void *state;
 
@@ -39,6 +42,9 @@ static void close_caller(caller *self)
     self->handlers.on_close(self->state);
 
     watch_free(self->watch);
+    turn_cancel(&self->turn);
+    charge_release(&self->unread);
+    charge_release(&self->connection);
     close(self->fd);
     if (self->file >= 0)
         close(self->file);
@@ -64,19 +70,15 @@ void caller_reply(caller *self, const Ctl__Reply *reply)
     wake(self);
 }
 
-void caller_finish(caller *self, const Ctl__Reply *reply)
+static void put_last(tl_buffer *out, Ctl__Reply last)
 {
-    Ctl__Reply last = *reply;
     last.done = !last.failure;
     last.daemon_pid = getpid();
-
-    self->last_reply.size = 0;
-    tl_control_put(&self->last_reply, &last.base);
-    self->is_finishing = true;
-    wake(self);
+    tl_buffer_clear(out);
+    tl_control_put(out, &last.base);
 }
 
-void caller_fail(caller *self, const char *what, const char *because, const char *cure)
+static void put_failure(tl_buffer *out, const char *what, const char *because, const char *cure)
 {
     Ctl__Failure failure = CTL__FAILURE__INIT;
     Ctl__Reply reply = CTL__REPLY__INIT;
@@ -85,7 +87,26 @@ void caller_fail(caller *self, const char *what, const char *because, const char
     failure.because = (char *)because;
     failure.cure = (char *)cure;
     reply.failure = &failure;
-    caller_finish(self, &reply);
+    put_last(out, reply);
+}
+
+void caller_fail(caller *self, const char *what, const char *because, const char *cure)
+{
+    put_failure(&self->last_reply, what, because, cure);
+    self->is_finishing = true;
+    wake(self);
+}
+
+void caller_finish(caller *self, const Ctl__Reply *reply)
+{
+    tl_problem problem = charge_set(&self->unread, ctl__reply__get_packed_size(reply));
+    if (problem) {
+        caller_fail(self, "the daemon cannot answer", problem, "choose fewer processes");
+        return;
+    }
+    put_last(&self->last_reply, *reply);
+    self->is_finishing = true;
+    wake(self);
 }
 
 void caller_send_file(caller *self, int fd, bool is_spool)
@@ -123,7 +144,7 @@ static bool queue_more(caller *self)
         free_what_was_sent(self);
     } else {
         tl_put_bytes(&self->out, self->last_reply.data, self->last_reply.size);
-        self->last_reply.size = 0;
+        tl_buffer_clear(&self->last_reply);
     }
     return self->out.size > 0;
 }
@@ -132,7 +153,7 @@ static bool queue_more(caller *self)
 
 static bool send_some(caller *self)
 {
-    for (int turn = 0; turn < PIECES_PER_TURN; turn++) {
+    for (int piece = 0; piece < PIECES_PER_TURN; piece++) {
         if (self->out.size == 0 && !queue_more(self)) {
             watch_set(self->watch, UV_READABLE);
             return !self->is_finishing;
@@ -171,8 +192,18 @@ static bool receive_some(caller *self)
 
 static void on_ready(void *context)
 {
-    if (!receive_some(context) || !send_some(context))
-        close_caller(context);
+    caller *self = context;
+    if (!turn_yield(&self->turn) && (!receive_some(self) || !send_some(self)))
+        close_caller(self);
+}
+
+/* Unasked, since even waiting for the request would hold a descriptor. */
+static void refuse(int fd, tl_problem problem)
+{
+    tl_auto_buffer out = {0};
+    put_failure(&out, "the daemon refuses the connection", problem, "end some of them");
+    tl_socket_send(fd, out.data, out.size, -1);
+    close(fd);
 }
 
 void callers_accept(int fd, caller_handlers handlers)
@@ -183,8 +214,22 @@ void callers_accept(int fd, caller_handlers handlers)
         return;
     }
 
+    charge connection = {CHARGE_CALLERS, peer.uid};
+    tl_problem problem = charge_set(&connection, 1);
+    if (problem) {
+        refuse(fd, problem);
+        return;
+    }
+
     caller *self = g_new(caller, 1);
-    *self = (caller){fd, peer, watch_new(fd, on_ready, self), handlers, .file = -1};
+    *self = (caller){fd,
+                     peer,
+                     watch_new(fd, turn_take, &self->turn),
+                     {TURN_OF_CALLER, peer.uid, on_ready, self},
+                     connection,
+                     {CHARGE_REPLY_BYTES, peer.uid},
+                     handlers,
+                     .file = -1};
     watch_set(self->watch, UV_READABLE);
     g_queue_push_tail(&callers, self);
 }

@@ -74,6 +74,12 @@ void commands_acknowledge(commands *self, bool big_endian, uint32_t features)
     send_packet(self);
 }
 
+void commands_request_directories(commands *self)
+{
+    tl_packet_put_empty(&self->out, TL_PACKET_REQUEST_DIRECTORY);
+    send_packet(self);
+}
+
 void commands_set(commands *self, bool timeline, uint32_t period_us, const GArray *uids)
 {
     self->has_told_timeline &= self->timeline == timeline;

@@ -18,6 +18,7 @@ commands *commands_new(int fd);
 void commands_free(commands *self);
 
 void commands_acknowledge(commands *self, bool big_endian, uint32_t features);
+void commands_request_directories(commands *self);
 
 /* `uids` holds up to MAX_SELECTED_COUNTERS uint16_t in order, and may be NULL. */
 void commands_set(commands *self, bool timeline, uint32_t period_us, const GArray *uids);

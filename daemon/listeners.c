@@ -3,6 +3,7 @@
 #include "capture/error.h"
 #include "common/clock.h"
 #include "daemon/agents.h"
+#include "daemon/handover.h"
 #include "daemon/log.h"
 #include "daemon/loop.h"
 
@@ -17,7 +18,7 @@
 #define PAUSE_AFTER_FAILURE (100 * TL_MS)
 
 enum {
-    ACCEPTS_PER_TURN = SOMAXCONN
+    ACCEPTS_PER_TURN = 64
 };
 
 typedef struct {
@@ -36,10 +37,9 @@ static void resume(void *context)
     watch_set(((listener *)context)->watch, UV_READABLE);
 }
 
-static void accept_all(void *context)
+static void accept_up_to(listener *self, int count)
 {
-    listener *self = context;
-    for (int turn = 0; self->watch && turn < ACCEPTS_PER_TURN; turn++) {
+    for (; self->watch && count > 0; count--) {
         int fd = accept4(self->fd, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
         if (fd >= 0) {
             self->has_complained = false;
@@ -57,10 +57,15 @@ static void accept_all(void *context)
     }
 }
 
+static void accept_some(void *context)
+{
+    accept_up_to(context, ACCEPTS_PER_TURN);
+}
+
 static void start(listener *self, int fd, void (*on_connection)(int fd))
 {
     g_unix_set_fd_nonblocking(fd, true, NULL);
-    *self = (listener){fd, watch_new(fd, accept_all, self), timer_new(resume, self),
+    *self = (listener){fd, watch_new(fd, accept_some, self), timer_new(resume, self),
                        .on_connection = on_connection};
     resume(self);
 }
@@ -123,18 +128,30 @@ static bool take_folder(const tl_runtime_dir *dir, bool serves_everyone, GError 
 bool listeners_open(const tl_runtime_dir *dir, bool serves_everyone, void (*on_caller)(int fd),
                     GError **error)
 {
-    int n_activated = sd_listen_fds(true);
+    g_auto(GStrv) names = NULL;
+    int n_activated = sd_listen_fds_with_names(true, &names);
     g_autofree char *path = g_canonicalize_filename(dir->path, NULL);
 
-    return take_folder(dir, serves_everyone, error) &&
-           open_named(&agent_listener, path, TL_AGENT_SOCKET, n_activated, agents_accept, error) &&
-           open_named(&control_listener, path, TL_CONTROL_SOCKET, n_activated, on_caller, error);
+    if (!take_folder(dir, serves_everyone, error) ||
+        !open_named(&agent_listener, path, TL_AGENT_SOCKET, n_activated, agents_accept, error) ||
+        !open_named(&control_listener, path, TL_CONTROL_SOCKET, n_activated, on_caller, error))
+        return false;
+
+    for (int i = 0; i < n_activated; i++)
+        if (strcmp(names[i], HANDOVER_LISTENER_NAME) == 0)
+            start(&gatord_listener, SD_LISTEN_FDS_START + i, agents_accept);
+    handover_take_up(names, agents_resume);
+    return true;
 }
 
 bool listeners_bind_gatord(GError **error)
 {
-    return gatord_listener.watch ||
-           bind_and_start(&gatord_listener, TL_GATORD_SOCKET, agents_accept, error);
+    if (gatord_listener.watch)
+        return true;
+    if (!bind_and_start(&gatord_listener, TL_GATORD_SOCKET, agents_accept, error))
+        return false;
+    handover_store_listener(gatord_listener.fd);
+    return true;
 }
 
 bool listeners_have_gatord(void)
@@ -144,8 +161,8 @@ bool listeners_have_gatord(void)
 
 void listeners_catch_up(void)
 {
-    accept_all(&agent_listener);
-    accept_all(&gatord_listener);
+    accept_up_to(&agent_listener, SOMAXCONN);
+    accept_up_to(&gatord_listener, SOMAXCONN);
     agents_catch_up();
 }
 

@@ -19,6 +19,7 @@
 #define IDLE_LOOK_INTERVAL TL_SECOND
 #define STOP_LOOK_INTERVAL (5 * TL_MS)
 #define LONGEST_STOP (5 * TL_SECOND)
+#define RESTART_SIGNAL SIGUSR2 /* as RestartKillSignal in the units */
 
 enum {
     IDLE_LOOKS_BEFORE_LEAVING = 10,
@@ -43,7 +44,7 @@ static const GOptionEntry option_entries[] = {
     {0},
 };
 
-static uv_signal_t stop_signals[2];
+static uv_signal_t stop_signals[3];
 static timer *idle_timer, *stop_timer;
 static int64_t stop_deadline;
 
@@ -85,7 +86,9 @@ static void stop(void)
 
 static void on_stop_signal(uv_signal_t *handle, int signal_number)
 {
-    (void)handle, (void)signal_number;
+    (void)handle;
+    if (signal_number == RESTART_SIGNAL)
+        agents_expect_successor();
     stop();
 }
 
@@ -119,7 +122,7 @@ static void prepare_process(void)
 
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* so that the write fails, and ends one recording */
-    const int numbers[] = {SIGTERM, SIGINT};
+    const int numbers[] = {SIGTERM, SIGINT, RESTART_SIGNAL};
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++) {
         uv_signal_init(uv_default_loop(), &stop_signals[i]);
         uv_signal_start(&stop_signals[i], on_stop_signal, numbers[i]);

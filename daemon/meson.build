@@ -3,12 +3,15 @@ daemon_lib = static_library(
   'daemon',
   'agents.c',
   'caller.c',
+  'charge.c',
   'commands.c',
   'config.c',
   'describe.c',
   'fate.c',
+  'footprint.c',
   'graph.c',
   'graph_spans.c',
+  'handover.c',
   'heartbeat.c',
   'keep.c',
   'kernel_view.c',
@@ -34,6 +37,7 @@ daemon_lib = static_library(
   'tape.c',
   'target.c',
   'trigger.c',
+  'turn.c',
   dependencies: daemon_dependencies,
 )
 daemon = declare_dependency(link_with: daemon_lib, dependencies: daemon_dependencies)

@@ -1,6 +1,7 @@
 #include "daemon/pipe_source.h"
 
 #include "common/clock.h"
+#include "daemon/footprint.h"
 #include "daemon/graph_spans.h"
 #include "protocol/counters.h"
 #include "protocol/directory.h"
@@ -15,6 +16,8 @@ struct pipe_source {
     bool is_arm_nn;
     graph_spans *spans;
     size_t thread_id_size;
+    footprint footprint;
+    uint64_t described_bytes;
 
     bool knows_clock;
     int64_t clock_offset;
@@ -33,6 +36,7 @@ pipe_source *pipe_source_new(const tl_metadata *metadata, feed to)
         .is_arm_nn = is_from_arm_nn(metadata),
         .spans = graph_spans_new(to),
         .thread_id_size = TL_THREAD_ID_SIZE,
+        .footprint = footprint_of(&to),
         .counters = g_array_new(false, true, sizeof(uint32_t)),
         .described =
             g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
@@ -47,6 +51,7 @@ void pipe_source_free(pipe_source *self)
     if (!self)
         return;
     graph_spans_free(self->spans);
+    footprint_clear(&self->footprint);
     g_array_unref(self->counters);
     g_hash_table_unref(self->described);
     g_hash_table_unref(self->backlogged);
@@ -69,6 +74,12 @@ static int64_t to_our_clock(pipe_source *self, uint64_t timestamp)
     return (int64_t)timestamp + self->clock_offset;
 }
 
+static tl_problem weigh(pipe_source *self)
+{
+    return footprint_update(&self->footprint,
+                            graph_spans_weight(self->spans) + self->described_bytes);
+}
+
 static char *keep_text(GStringChunk *texts, tl_text text)
 {
     return g_string_chunk_insert_len(texts, text.data, (gssize)MIN(text.size, MAX_COUNTER_TEXT));
@@ -81,6 +92,7 @@ static uint32_t counter_index(pipe_source *self, const tl_counter *counter)
     if (!known) {
         known = 1 + tl_catalog_add(self->to.catalog->counters, counter);
         g_hash_table_insert(self->described, g_bytes_ref(packed), GUINT_TO_POINTER(known));
+        self->described_bytes += g_bytes_get_size(packed);
     }
     return known - 1;
 }
@@ -104,7 +116,7 @@ static void add_counter(pipe_source *self, const tl_directory *directory, tl_tex
     counter.multiplier = wire->multiplier != 0 ? wire->multiplier : 1;
 
     g_array_set_size(self->counters, MAX(self->counters->len, wire->max_uid + 1u));
-    for (uint32_t uid = wire->uid; uid <= wire->max_uid; uid++) {
+    for (uint32_t uid = wire->uid; uid <= wire->max_uid && !weigh(self); uid++) {
         counter.core = wire->max_uid > wire->uid ? (int32_t)(uid - wire->uid) : -1;
         g_array_index(self->counters, uint32_t, uid) = 1 + counter_index(self, &counter);
     }
@@ -123,7 +135,7 @@ static tl_problem decode_directory(pipe_source *self, tl_reader body)
         for (size_t left = directory.categories[i].n_counters; left > 0; left--)
             add_counter(self, &directory, directory.categories[i].name, counter++);
     return self->to.catalog->counters->len > MAX_COUNTERS ? "it has described too many counters"
-                                                          : NULL;
+                                                          : weigh(self);
 }
 
 static tl_problem decode_capture(pipe_source *self, tl_packet packet)
@@ -165,7 +177,7 @@ static tl_problem decode_message_directory(pipe_source *self, tl_reader body)
 static tl_problem decode_timeline(pipe_source *self, tl_reader body)
 {
     tl_problem problem = NULL;
-    while (body.left > 0) {
+    while (body.left > 0 && !(problem = weigh(self))) {
         tl_message message;
         if ((problem = tl_message_decode(&body, self->thread_id_size, &message)))
             break;

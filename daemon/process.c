@@ -321,7 +321,7 @@ process *process_new(identity peer, const tl_metadata *metadata, int memory_fd, 
                       .timer = timer_new(do_round, self),
                       .is_new = true};
 
-    feed to = {self->catalog, deliver, self};
+    feed to = {self->catalog, deliver, self, peer.uid};
     if (memory_fd >= 0)
         self->rings = ring_source_new(memory_fd, to, ret_problem);
     else

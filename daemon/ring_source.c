@@ -1,5 +1,6 @@
 #include "daemon/ring_source.h"
 
+#include "daemon/footprint.h"
 #include "daemon/heartbeat.h"
 #include "protocol/ring_log.h"
 
@@ -11,6 +12,7 @@
 
 /* A writer takes longer than this to go from a nudge to a full pool. */
 #define SLEEP_THAT_NEEDS_A_NUDGE (2 * TL_MS)
+#define FURTHEST_AHEAD TL_SECOND
 
 struct ring_source {
     feed to;
@@ -18,12 +20,19 @@ struct ring_source {
     tl_ring_preamble preamble;
     bool started_on;
     bool is_reading;
+    charge mapping;
+    footprint footprint;
+    tl_problem excess; /* the quota that its declarations have outgrown */
 
     tl_ring_log log;
     GArray *group_names[TL_DECLARE_COUNTER_SET + 1]; /* of devices and of counter sets */
     tl_ring_reader *reader;
     GArray *tracks; /* by slot: 1 + the index in the catalog, or 0 */
     int64_t interval;
+
+    tl_timebase *timebase;
+    uint32_t n_jumps;    /* of the timebase, at the last sweep */
+    tl_note *clock_note; /* in the catalog, until reading stops */
 };
 
 /* One for all processes, so that their events line up exactly. */
@@ -48,6 +57,12 @@ static char *group_name(const ring_source *self, tl_declaration_type type, uint3
                      number ? g_array_index(self->group_names[type], uint32_t, number - 1) : 0);
 }
 
+static void weigh(ring_source *self)
+{
+    if (!self->excess)
+        self->excess = footprint_update(&self->footprint, 0);
+}
+
 /* So a counter's index in the catalog is that of its cell. */
 static void add_counter(ring_source *self, const tl_counter_declaration *declared)
 {
@@ -62,9 +77,10 @@ static void add_counter(ring_source *self, const tl_counter_declaration *declare
     counter.is_double = declared->is_double != 0;
     counter.multiplier = 1;
 
-    for (uint32_t core = 0; core < declared->cores; core++) {
+    for (uint32_t core = 0; core < declared->cores && !self->excess; core++) {
         counter.core = declared->cores > 1 ? (int32_t)core : -1;
         tl_catalog_add(self->to.catalog->counters, &counter);
+        weigh(self);
     }
 }
 
@@ -84,7 +100,8 @@ static void add_fact(ring_source *self, const tl_declaration *entry)
 
 void ring_source_read_log(ring_source *self)
 {
-    for (tl_declaration entry; tl_ring_log_next(&self->log, self->ring, &entry);) {
+    for (tl_declaration entry; !self->excess && tl_ring_log_next(&self->log, self->ring, &entry);
+         weigh(self)) {
         switch (entry.type) {
         case TL_DECLARE_NAME:
             tl_catalog_append_name(self->to.catalog, tl_text_of(entry.text));
@@ -111,6 +128,7 @@ static uint32_t track_of(ring_source *self, uint32_t slot)
     if (!*known) {
         *known = self->to.catalog->tracks->len + 1;
         feed_define_track(&self->to, *known - 1, 0, "");
+        weigh(self);
     }
     return *known - 1;
 }
@@ -121,10 +139,37 @@ static void on_thread(void *context, uint32_t slot, int32_t tid, const char *nam
     feed_define_track(&self->to, track_of(self, slot), tid, name);
 }
 
+static void note_clock(ring_source *self, const char *text)
+{
+    GPtrArray *notes = self->to.catalog->notes;
+    tl_note note = TL__NOTE__INIT;
+    note.text = (char *)text;
+    if (!self->is_reading || self->clock_note)
+        return;
+    tl_catalog_add(notes, &note);
+    self->clock_note = notes->pdata[notes->len - 1];
+}
+
+/* An event that has yet to happen. A step back is for the file's writer to see. */
+static void notice_jump(ring_source *self, const tl_event *events, size_t count)
+{
+    while (count > 0 && !tl_event_has_time(&events[count - 1]))
+        count--;
+    int64_t lead = count > 0 ? events[count - 1].time - tl_now() : 0;
+    if (tl_likely(lead < FURTHEST_AHEAD) || self->clock_note)
+        return;
+
+    g_autofree char *text =
+        g_strdup_printf("its clock jumped %.0f s ahead; spans that were open then are too long",
+                        (double)lead / TL_SECOND);
+    note_clock(self, text);
+}
+
 static void on_events(void *context, uint32_t slot, tl_event *events, size_t count)
 {
     ring_source *self = context;
     ring_source_read_log(self);
+    notice_jump(self, events, count);
 
     const uint32_t n_names = self->to.catalog->names->len;
     for (size_t i = 0; i < count; i++)
@@ -151,23 +196,39 @@ ring_source *ring_source_new(int memory_fd, feed to, tl_problem *ret_problem)
     if (!is_safe_to_map(memory_fd))
         return NULL;
 
+    charge mapping = {CHARGE_MAPPED_BYTES, to.user};
+    if ((*ret_problem = charge_set(&mapping, sizeof(tl_ring))))
+        return NULL;
+
     *ret_problem = "its memory cannot be mapped";
     tl_ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, memory_fd, 0);
-    if (ring == MAP_FAILED)
+    if (ring == MAP_FAILED) {
+        charge_release(&mapping);
         return NULL;
+    }
     madvise(ring, sizeof *ring, MADV_DONTDUMP);
 
     ring_source *self = g_new(ring_source, 1);
-    *self = (ring_source){to, ring, ring->preamble, ring->started_on != 0, .interval = TL_MS};
+    *self = (ring_source){to,
+                          ring,
+                          ring->preamble,
+                          ring->started_on != 0,
+                          .mapping = mapping,
+                          .footprint = footprint_of(&to),
+                          .interval = TL_MS};
     self->preamble.job[TL_RING_MAX_JOB] = '\0';
     self->tracks = g_array_new(false, true, sizeof(uint32_t));
     self->group_names[TL_DECLARE_DEVICE] = g_array_new(false, false, sizeof(uint32_t));
     self->group_names[TL_DECLARE_COUNTER_SET] = g_array_new(false, false, sizeof(uint32_t));
 
     *ret_problem = "its memory has a layout that this tapline does not know";
-    if (self->preamble.magic == TL_RING_MAGIC && self->preamble.clock <= TL_CLOCK_COUNTER)
-        self->reader = tl_ring_reader_new(ring, timebase_of(self->preamble.clock),
+    if (self->preamble.magic == TL_RING_MAGIC && self->preamble.clock <= TL_CLOCK_COUNTER) {
+        self->timebase = timebase_of(self->preamble.clock);
+        tl_timebase_update(self->timebase); /* so that no earlier jump is laid at its door */
+        self->n_jumps = self->timebase->n_jumps;
+        self->reader = tl_ring_reader_new(ring, self->timebase,
                                           (tl_ring_handlers){on_thread, on_events, self});
+    }
     if (!self->reader) {
         ring_source_free(self);
         return NULL;
@@ -183,6 +244,8 @@ void ring_source_free(ring_source *self)
     ring_source_set_reading(self, false, true);
     tl_ring_reader_free(self->reader);
     munmap(self->ring, sizeof *self->ring);
+    charge_release(&self->mapping);
+    footprint_clear(&self->footprint);
     g_array_unref(self->tracks);
     g_array_unref(self->group_names[TL_DECLARE_DEVICE]);
     g_array_unref(self->group_names[TL_DECLARE_COUNTER_SET]);
@@ -207,6 +270,7 @@ void ring_source_set_reading(ring_source *self, bool is_reading, bool never_wait
         self->interval = TL_MS;
     } else if (self->is_reading && !is_reading) {
         heartbeat_remove(&self->ring->heartbeat);
+        g_ptr_array_remove(self->to.catalog->notes, g_steal_pointer(&self->clock_note));
     }
     self->is_reading = is_reading;
 }
@@ -216,6 +280,10 @@ int64_t ring_source_sweep(ring_source *self)
     heartbeat_vouch();
     ring_source_read_log(self);
     self->interval = tl_ring_next_interval(self->interval, tl_ring_reader_sweep(self->reader));
+    if (self->n_jumps != self->timebase->n_jumps)
+        note_clock(self, "the machine's clocks jumped apart, as in a suspend or a migration; spans "
+                         "that were open then may have the wrong length");
+    self->n_jumps = self->timebase->n_jumps;
     self->ring->wants_nudge = self->is_reading && self->interval > SLEEP_THAT_NEEDS_A_NUDGE;
     return self->interval;
 }
@@ -248,5 +316,9 @@ tl_number ring_source_counter_value(const ring_source *self, uint32_t counter)
 
 tl_problem ring_source_problem(const ring_source *self)
 {
+    if (self->excess)
+        return self->excess;
+    if (self->ring->lacks_memory)
+        return "its agent could not reserve shared memory";
     return self->log.problem ? self->log.problem : tl_ring_reader_problem(self->reader);
 }
