@@ -1,4 +1,10 @@
-executable('puppet', 'puppet.c', 'puppet_stunts.c', include_directories: root, dependencies: tapline)
+executable(
+  'puppet',
+  'puppet.c',
+  'puppet_stunts.c',
+  include_directories: root,
+  dependencies: tapline,
+)
 executable(
   'naming_static',
   'naming.c',

@@ -1,13 +1,23 @@
 #include "tests/agent/puppet.h"
 
+#include "common/clock.h"
+
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <locale.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <tapline.h>
@@ -95,6 +105,84 @@ static int64_t background(void)
     return 0;
 }
 
+static pthread_barrier_t parking;
+
+static void *run_when_woken(void *unused)
+{
+    pthread_barrier_wait(&parking);
+    spans();
+    pthread_barrier_wait(&parking);
+    for (;;)
+        pause();
+    return unused;
+}
+
+/* park THREADS */
+static int64_t park(void)
+{
+    pthread_barrier_init(&parking, NULL, (unsigned)number(1) + 1);
+    for (int64_t i = 0; i < number(1); i++)
+        pthread_detach(start_thread(run_when_woken, NULL));
+    return 0;
+}
+
+/* wake NAME COUNT: each parked thread makes those spans, and then sleeps for good. */
+static int64_t wake(void)
+{
+    pthread_barrier_wait(&parking);
+    pthread_barrier_wait(&parking);
+    return 0;
+}
+
+/* timed_nests COUNT FILLERS: each is "outer" around "inner", which lasts 1 ms or more and holds
+ * the fillers. Answers with the longest so far, in nanoseconds. */
+static int64_t timed_nests(void)
+{
+    static int64_t longest;
+    for (int64_t i = 0; i < number(1); i++) {
+        int64_t start = tl_now();
+        tapline_begin(tapline_intern("outer"));
+        tapline_begin(tapline_intern("inner"));
+        repeat_span("filler", number(2));
+        while (tl_now() - start < TL_MS)
+            continue;
+        tapline_end();
+        tapline_end();
+        int64_t length = tl_now() - start;
+        longest = TL_MAX(longest, length);
+    }
+    return longest;
+}
+
+static _Atomic int64_t longest_gap_ns, n_beats;
+
+static void *run_pulse(void *unused)
+{
+    for (int64_t last = tl_now();; n_beats++) {
+        usleep(1000);
+        repeat_span("beat", 1);
+        int64_t now = tl_now();
+        if (now - last > longest_gap_ns)
+            longest_gap_ns = now - last;
+        last = now;
+    }
+    return unused;
+}
+
+/* Starts a thread that makes a span every millisecond. */
+static int64_t pulse(void)
+{
+    return pthread_detach(start_thread(run_pulse, NULL));
+}
+
+/* Answers with the pulse's longest gap since it was last asked, the one under way included. */
+static int64_t longest_gap(void)
+{
+    for (int64_t seen = n_beats; n_beats == seen;)
+        usleep(100);
+    return atomic_exchange(&longest_gap_ns, 0);
+}
+
 static void *run_async_end(void *unused)
 {
     tapline_async_end((tapline_async)number(1));
@@ -143,6 +231,13 @@ static int64_t names(void)
     return kept;
 }
 
+static void make_childs_spans(void)
+{
+    char name[32];
+    snprintf(name, sizeof name, "child%d", getpid());
+    repeat_span(name, number(2));
+}
+
 /* fork CHILDREN SPANS: their spans are named after their pids. Answers with how many ended well. */
 static int64_t fork_children(void)
 {
@@ -150,15 +245,34 @@ static int64_t fork_children(void)
     for (int64_t i = 0; i < number(1); i++) {
         pid_t pid = fork();
         if (pid == 0) {
-            char name[32];
-            snprintf(name, sizeof name, "child%d", getpid());
-            repeat_span(name, number(2));
+            make_childs_spans();
             _exit(EXIT_SUCCESS);
         }
         int status;
         n_well += waitpid(pid, &status, 0) == pid && status == 0;
     }
     return n_well;
+}
+
+/* crowd CHILDREN SPANS: the same, but they stay for as long as their parent does. */
+static int64_t crowd(void)
+{
+    int64_t n_started = 0;
+    int done[2];
+    if (pipe2(done, O_CLOEXEC) < 0)
+        abort();
+
+    for (int64_t i = 0; i < number(1); i++) {
+        if (fork() == 0) {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            make_childs_spans();
+            if (write(done[1], "", 1) == 1)
+                pause();
+            _exit(EXIT_FAILURE);
+        }
+        n_started += read(done[0], &(char){0}, 1);
+    }
+    return n_started;
 }
 
 /* take_descriptors PATH: closes all but the standard ones, and opens PATH under their numbers. */
@@ -226,6 +340,24 @@ static int64_t tick(void)
     return setitimer(ITIMER_REAL, &(struct itimerval){interval, interval}, NULL);
 }
 
+/* From now on, reserving pages fails as it does when touching them would raise SIGBUS. */
+static int64_t starve(void)
+{
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_madvise, 0, 3),
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, MADV_POPULATE_WRITE, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EFAULT),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    if (prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) < 0 ||
+        prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){TL_COUNT(rules), rules}) <
+            0)
+        abort();
+    return 0;
+}
+
 /* await_recording 0|1 */
 static int64_t await_recording(void)
 {
@@ -252,6 +384,13 @@ static int64_t peak_kib(void)
     return getrusage(RUSAGE_SELF, &usage) == 0 ? usage.ru_maxrss : -1;
 }
 
+/* How often the calling thread has gone to sleep. */
+static int64_t sleeps(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_THREAD, &usage) == 0 ? usage.ru_nvcsw : -1;
+}
+
 static int64_t own_pid(void)
 {
     return getpid();
@@ -272,20 +411,28 @@ const puppet_command puppet_stunts[] = {
     {"nest", nest},
     {"threads", threads},
     {"background", background},
+    {"park", park},
+    {"wake", wake},
+    {"timed_nests", timed_nests},
+    {"pulse", pulse},
+    {"longest_gap", longest_gap},
     {"end_elsewhere", end_elsewhere},
     {"churn", churn},
     {"names", names},
     {"fork", fork_children},
+    {"crowd", crowd},
     {"take_descriptors", take_descriptors},
     {"close", close_descriptor},
     {"is_open", is_open},
     {"signals", signals},
     {"sigwait", wait_for_own_signals},
     {"tick", tick},
+    {"starve", starve},
     {"await_recording", await_recording},
     {"work", work},
     {"locale", use_locale},
     {"peak_kib", peak_kib},
+    {"sleeps", sleeps},
     {"pid", own_pid},
     {"exit", exit_process},
     {"pthread_exit", exit_thread},

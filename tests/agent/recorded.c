@@ -70,6 +70,7 @@ Test(recorded, a_span_may_end_on_another_thread_and_a_stray_end_is_only_counted)
     cr_assert_geq(int_at(row_named(report, "ops", "request"), "total_ns"), 19 * TL_MS);
     assert_equal(int_at(json_object_get(report, "info"), "spans"), 2);
     assert_equal(int_at(json_object_get(report, "info"), "cut_spans"), 1);
+    assert_equal(json_array_size(json_object_get(report, "caveats")), 1);
 }
 
 Test(recorded, counters_keep_all_their_bits)
@@ -179,5 +180,7 @@ Test(recorded, memory_is_handed_over_after_the_ack_on_a_socket_that_was_named)
 Test(recorded, a_process_that_may_not_grow_a_file_falls_back_on_plain_pipe)
 {
     g_autoptr(child) puppet = puppet_start_as(ARGV("prlimit", "--fsize=1000000", PUPPET));
+    g_autoptr(json_t) listed = TAPLINE_JSON("ps");
+    assert_contains(text_at(json_array_get(listed, 0), "agent"), "no shared memory");
     assert_attaches_by("pipe", puppet);
 }

@@ -1,52 +1,21 @@
-/* An unmodified application on the installed Arm NN. See armnn/app.cpp for its arguments. */
-#include "tests/support/recorder.h"
+/* An unmodified application on the installed Arm NN. */
+#include "tests/daemon/armnn_app.h"
 
 #include <signal.h>
 
-#define APP (BUILD_DIR "/tests/daemon/armnn_app")
-/* Arm NN throws when it runs out of buffers, so its sender gets time even on a busy machine. */
-#define PAUSE_US "10000"
-
 SANDBOXED_SUITE(armnn_live);
-
-static const char *const mlp[] = {"input", "fc1", "relu1", "fc2", "softmax", "output", NULL};
 
 static child *prepare(void)
 {
-    if (!g_file_test(APP, G_FILE_TEST_IS_EXECUTABLE))
-        cr_skip_test("it needs libarmnn-dev, libarmnn-cpuref-backend22 and a C++ compiler");
+    armnn_app_require();
     sandbox_isolate_network();
     return sandbox_start_daemon();
-}
-
-static void go_on_to(child *app, const char *checkpoint)
-{
-    child_send(app, "go");
-    await_line(app->out, checkpoint);
-}
-
-static child *load(const char *const *argv)
-{
-    child *app = child_start(argv);
-    await_line(app->out, "ready");
-    go_on_to(app, "loaded");
-    return app;
-}
-
-static void assert_layers(const json_t *report, const char *prefix, const char *const *layers,
-                          int64_t count)
-{
-    for (; *layers; layers++) {
-        g_autofree char *name = g_strconcat(prefix, *layers, NULL);
-        cr_assert(count_of(report, name) == count, "%s ran %" PRId64 " times, not %" PRId64, name,
-                  count_of(report, name), count);
-    }
 }
 
 Test(armnn_live, it_is_listed_with_its_counters)
 {
     prepare();
-    g_autoptr(child) app = load(ARGV(APP, "0", "0", "step=1"));
+    g_autoptr(child) app = armnn_app_load(ARGV(ARMNN_APP, "0", "0", "step=1"));
 
     g_autoptr(json_t) processes = TAPLINE_JSON("ps");
     assert_equal(int_at(json_array_get(processes, 0), "pid"), app->pid);
@@ -62,17 +31,18 @@ Test(armnn_live, it_is_listed_with_its_counters)
 Test(armnn_live, each_toggle_stores_just_the_inferences_in_between)
 {
     prepare();
-    g_autoptr(child) app = load(ARGV(APP, "5", PAUSE_US, "net=mlp", "rounds=6", "step=1"));
+    g_autoptr(child) app =
+        armnn_app_load(ARGV(ARMNN_APP, "5", ARMNN_PAUSE_US, "net=mlp", "rounds=6", "step=1"));
 
     for (int i = 0; i < 3; i++) {
-        go_on_to(app, "ran");
+        armnn_app_go_on_to(app, "ran");
         assert_tapline(0, "is on", "timeline", "on", "--pid", DECIMAL(app->pid));
-        go_on_to(app, "ran");
+        armnn_app_go_on_to(app, "ran");
         g_autoptr(json_t) stored = TAPLINE_JSON("timeline", "off", "--pid", DECIMAL(app->pid));
 
         g_autoptr(json_t) report =
             TAPLINE_JSON("report", text_at(json_array_get(stored, 0), "path"));
-        assert_layers(report, "", mlp, 5);
+        assert_layers(report, "", armnn_mlp, 5);
         assert_equal(length_at(report, "steps"), 5);
         cr_assert(int_at(row_named(report, "counters", "Inferences run"), "total") <= 5);
     }
@@ -84,10 +54,10 @@ Test(armnn_live, branches_and_threads_keep_their_layer_names_after_a_late_attach
     static const char *const branch[] = {"input",   "left",   "right", "sum",
                                          "product", "output", NULL};
     prepare();
-    g_autoptr(child) app =
-        load(ARGV(APP, "8", PAUSE_US, "net=branch", "threads=2", "timeline=0", "step=1"));
+    g_autoptr(child) app = armnn_app_load(
+        ARGV(ARMNN_APP, "8", ARMNN_PAUSE_US, "net=branch", "threads=2", "timeline=0", "step=1"));
     g_autoptr(child) recorder = START_RECORDER("out.tap", "--pid", DECIMAL(app->pid));
-    go_on_to(app, "ran");
+    armnn_app_go_on_to(app, "ran");
 
     g_autoptr(json_t) report = recorder_interrupt(recorder, "out.tap");
     assert_layers(report, "t0_", branch, 8);
@@ -100,14 +70,15 @@ Test(armnn_live, branches_and_threads_keep_their_layer_names_after_a_late_attach
 Test(armnn_live, attaching_amid_inferences_gives_whole_steps)
 {
     prepare();
-    g_autoptr(child) app = load(ARGV(APP, "1000000", PAUSE_US, "net=mlp", "width=256", "step=1"));
+    g_autoptr(child) app = armnn_app_load(
+        ARGV(ARMNN_APP, "1000000", ARMNN_PAUSE_US, "net=mlp", "width=256", "step=1"));
     child_send(app, "go");
 
     for (int i = 0; i < 3; i++) {
         g_autoptr(child) recorder =
             SPAWN_RECORDER("out.tap", "--force", "--pid", DECIMAL(app->pid), "--steps", "7");
         g_autoptr(json_t) report = recorder_finish(recorder, "out.tap");
-        assert_layers(report, "", mlp, 7);
+        assert_layers(report, "", armnn_mlp, 7);
         assert_equal(length_at(report, "steps"), 7);
     }
     kill(app->pid, SIGTERM);
@@ -117,7 +88,7 @@ Test(armnn_live, attaching_amid_inferences_gives_whole_steps)
 Test(armnn_live, it_outlives_a_daemon_that_is_told_to_stop)
 {
     child *daemon = prepare();
-    g_autoptr(child) app = load(ARGV(APP, "20", PAUSE_US, "step=1"));
+    g_autoptr(child) app = armnn_app_load(ARGV(ARMNN_APP, "20", ARMNN_PAUSE_US, "step=1"));
     assert_tapline(0, "is on", "timeline", "on", "--pid", DECIMAL(app->pid));
 
     kill(daemon->pid, SIGTERM);
@@ -129,11 +100,11 @@ Test(armnn_live, it_outlives_a_daemon_that_is_told_to_stop)
 Test(armnn_live, run_records_it_from_start_to_end)
 {
     prepare();
-    assert_tapline(0, "saved", "run", "--armnn", "--strict", "-o", "out.tap", "--", APP, "20",
-                   PAUSE_US, "net=mlp");
+    assert_tapline(0, "saved", "run", "--armnn", "--strict", "-o", "out.tap", "--", ARMNN_APP, "20",
+                   ARMNN_PAUSE_US, "net=mlp");
 
     g_autoptr(json_t) report = TAPLINE_JSON("report", "out.tap");
-    assert_layers(report, "", mlp, 20);
+    assert_layers(report, "", armnn_mlp, 20);
     assert_equal(length_at(report, "steps"), 20);
     assert_equal(int_at(row_named(report, "counters", "Network loads"), "total"), 1);
 }

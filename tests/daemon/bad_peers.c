@@ -4,12 +4,12 @@
 #include "protocol/control.h"
 #include "protocol/ring.h"
 #include "tests/daemon/mock_client.h"
+#include "tests/faults/control_client.h"
+#include "tests/faults/probes.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define UNKNOWN_PACKET 0x00FF0000u
@@ -20,15 +20,6 @@ static void fill_at_random(GRand *random, void *bytes, size_t size)
 {
     for (size_t i = 0; i < size; i++)
         ((uint8_t *)bytes)[i] = (uint8_t)g_rand_int(random);
-}
-
-static int make_memory(size_t size, int seals)
-{
-    int fd = memfd_create("mock", MFD_CLOEXEC | MFD_ALLOW_SEALING);
-    cr_assert(ftruncate(fd, (off_t)size) == 0);
-    assert_equal(pwrite(fd, &(uint64_t){TL_RING_MAGIC}, 8, 0), 8);
-    cr_assert(fcntl(fd, F_ADD_SEALS, seals) == 0);
-    return fd;
 }
 
 static void send_with_memory(mock *client, int fd)
@@ -42,13 +33,6 @@ static void assert_is_drained(mock *client)
 {
     *(uint8_t *)tl_buffer_element(&client->out, 1 << 20, 1) = 1;
     mock_send(client);
-}
-
-/* The daemon reads its agents before it answers a request. */
-static bool has_logged(child *daemon)
-{
-    assert_tapline(0, "", "ls");
-    return poll(&(struct pollfd){fileno(daemon->err), POLLIN}, 1, 0) > 0;
 }
 
 typedef enum {
@@ -67,7 +51,7 @@ static mock *peer_in(peer_state state, bool big_endian, child *daemon)
 
     mock_put_metadata(client, "mock", true);
     if (state == SHARED)
-        send_with_memory(client, make_memory(sizeof(tl_ring), F_SEAL_SHRINK));
+        send_with_memory(client, mock_make_ring());
     mock_send(client);
     cr_assert(mock_expect(client, TL_PACKET_ACK).body.left > 0);
     if (state == REJECTED) {
@@ -94,7 +78,7 @@ static void send_well_formed(mock *client, uint32_t header)
 
     mock_put_metadata(client, "mock", false); /* so that even an empty packet is 12 bytes in all */
     if (header == TL_PACKET_MEMORY)
-        send_with_memory(client, make_memory(sizeof(tl_ring), F_SEAL_SHRINK));
+        send_with_memory(client, mock_make_ring());
     mock_send(client);
 }
 
@@ -213,16 +197,16 @@ Test(bad_peers, timelines_with_random_damage_leave_a_readable_capture)
 Test(bad_peers, memory_that_could_fail_under_the_daemon_is_refused)
 {
     child *daemon = sandbox_start_daemon();
-    int unknown_layout = make_memory(sizeof(tl_ring), F_SEAL_SHRINK);
+    int unknown_layout = mock_make_ring();
     assert_equal(pwrite(unknown_layout, "?", 1, 0), 1);
     int ordinary_file = open("file", O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     cr_assert(ftruncate(ordinary_file, sizeof(tl_ring)) == 0);
 
     const int bad[] = {
-        make_memory(sizeof(tl_ring), 0),
-        make_memory(4096, F_SEAL_SHRINK),
-        make_memory(2 * sizeof(tl_ring), F_SEAL_SHRINK),
-        make_memory(sizeof(tl_ring), F_SEAL_SHRINK | F_SEAL_WRITE),
+        mock_make_memory(sizeof(tl_ring), 0),
+        mock_make_memory(4096, F_SEAL_SHRINK),
+        mock_make_memory(2 * sizeof(tl_ring), F_SEAL_SHRINK),
+        mock_make_memory(sizeof(tl_ring), F_SEAL_SHRINK | F_SEAL_WRITE),
         unknown_layout,
         ordinary_file,
     };
@@ -230,7 +214,7 @@ Test(bad_peers, memory_that_could_fail_under_the_daemon_is_refused)
         g_autoptr(mock) client = mock_connect(false);
         mock_put_metadata(client, "mock", true);
         send_with_memory(client, bad[i]);
-        assert_contains(await_line(daemon->err, "not decoding process"), "its memory");
+        assert_contains(await_line(daemon->err, "decoding process"), "its memory");
         mock_expect(client, TL_PACKET_ACK);
         mock_obey(client, false);
         assert_is_drained(client);
@@ -242,7 +226,7 @@ static int make_garbage_memory(GRand *random)
     enum {
         CHUNKS = 4
     };
-    int fd = make_memory(sizeof(tl_ring), F_SEAL_SHRINK);
+    int fd = mock_make_ring();
     tl_ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     cr_assert(ring != MAP_FAILED);
 
@@ -284,12 +268,11 @@ Test(bad_peers, damage_that_only_the_last_sweep_finds_is_reported)
 {
     child *daemon = sandbox_start_daemon();
     g_autoptr(child) recorder = START_RECORDER("out.tap", "--all");
-    int fd = make_memory(sizeof(tl_ring), F_SEAL_SHRINK);
+    int fd = mock_make_ring();
     assert_equal(pwrite(fd, &(uint32_t){1}, 4, offsetof(tl_ring, started_on)), 4);
     assert_equal(pwrite(fd, &(uint32_t){1}, 4, offsetof(tl_ring, log_size)), 4);
 
-    kill(daemon->pid, SIGSTOP);
-    assert_equal(waitpid(daemon->pid, NULL, WUNTRACED), daemon->pid);
+    freeze(daemon);
     mock *client = mock_connect(false);
     mock_put_metadata(client, "short_lived", true);
     send_with_memory(client, fd);
@@ -309,20 +292,8 @@ static char *refusal_of(tl_buffer *request)
     assert_equal(write(fd, request->data, request->size), request->size);
     request->size = 0;
 
-    tl_auto_buffer in = {0};
-    for (ssize_t size; (size = read(fd, tl_buffer_room(&in, 4096), 4096)) > 0;)
-        in.size += (size_t)size;
-    close(fd);
-
-    char *because = NULL;
-    tl_problem problem;
-    for (Ctl__Reply *reply;
-         (reply = tl_control_take(&in, &ctl__reply__descriptor, TL_MAX_REPLY, &problem));) {
-        if (reply->failure)
-            because = g_strdup(reply->failure->because);
-        ctl__reply__free_unpacked(reply, NULL);
-    }
-    return because;
+    g_autoptr(Ctl__Reply) reply = control_finish(fd);
+    return reply->failure ? g_strdup(reply->failure->because) : NULL;
 }
 
 static void assert_refused(tl_buffer *request, const char *reason)

@@ -1,4 +1,5 @@
 test_sources += files(
+  'armnn_app.c',
   'armnn_live.c',
   'armnn_replay.c',
   'bad_peers.c',

@@ -3,8 +3,11 @@
 #include "common/socket.h"
 #include "protocol/directory.h"
 #include "protocol/handshake.h"
+#include "protocol/ring.h"
 #include "protocol/timeline.h"
 
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 mock *mock_connect(bool big_endian)
@@ -52,6 +55,20 @@ void mock_send_with_fd(mock *self, int fd)
 {
     assert_equal(tl_socket_send(self->fd, self->out.data, self->out.size, fd), self->out.size);
     self->out.size = 0;
+}
+
+int mock_make_memory(size_t size, int seals)
+{
+    int fd = memfd_create("mock", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    cr_assert(ftruncate(fd, (off_t)size) == 0);
+    assert_equal(pwrite(fd, &(uint64_t){TL_RING_MAGIC}, 8, 0), 8);
+    cr_assert(fcntl(fd, F_ADD_SEALS, seals) == 0);
+    return fd;
+}
+
+int mock_make_ring(void)
+{
+    return mock_make_memory(sizeof(tl_ring), F_SEAL_SHRINK);
 }
 
 tl_packet mock_expect(mock *self, uint32_t header)

@@ -22,6 +22,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(mock, mock_free)
 void mock_send(mock *self);
 void mock_send_with_fd(mock *self, int fd);
 
+/* A memfd that starts as a ring does. The second is one that the daemon accepts. */
+int mock_make_memory(size_t size, int seals);
+int mock_make_ring(void);
+
 /* The next command, which must have that header and must have come in one piece. */
 tl_packet mock_expect(mock *self, uint32_t header);
 /* Expects a counter selection, and echoes it. */

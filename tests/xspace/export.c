@@ -1,6 +1,7 @@
 #include "capture/formats/xspace_model.h"
 #include "capture/formats/xspace_writer.h"
 #include "tests/cli/workload.h"
+#include "tests/export/samples.h"
 #include "tests/xspace/reading.h"
 
 #include <math.h>
@@ -282,4 +283,17 @@ Test(xspace_export, xprof_shows_the_steps_and_ops_of_a_recording)
     const char *name = text_at(op, "name");
     assert_equal(sum_of(rows, "operation", name, "occurrences", 1), int_at(op, "count"));
     assert_equal(sum_of(rows, "operation", name, "total_time", 1e3), int_at(op, "total_ns"));
+}
+
+/* XProf takes a name apart at its colons, but its parser refuses a whole file for one bad text. */
+Test(xspace_export, odd_names_read_back_and_xprof_takes_the_file)
+{
+    save_awkward_capture("in.tap");
+    export("in.tap");
+    g_autoptr(json_t) report = TAPLINE_JSON("report", OUT);
+    assert_equal(count_of(report, odd_text_made_valid()), 1);
+
+    g_autoptr(json_t) answer = ask_xprof();
+    const json_t *rows = table_of(answer, "framework_op_stats", 1, "rows");
+    assert_equal(sum_of(rows, "operation", "inner twin", "occurrences", 1), 1);
 }
