@@ -160,6 +160,7 @@ static void end_subscription(process *self, subscription *subscriber)
 static void end_all_subscriptions(process *self)
 {
     timer_stop(self->timer);
+    turn_cancel(&self->turn);
     if (self->subscriptions->len > 0)
         catch_up(self);
     while (self->subscriptions->len > 0)
@@ -217,6 +218,13 @@ static void do_round(void *context)
         process_reject(self, self->problem);
     if (self->subscriptions->len > 0)
         timer_set(self->timer, MAX(delay, 1));
+}
+
+static void take_round(void *context)
+{
+    process *self = context;
+    if (!turn_yield(&self->turn))
+        do_round(self);
 }
 
 void process_read_rings(process *self)
@@ -318,7 +326,8 @@ process *process_new(identity peer, const tl_metadata *metadata, int memory_fd, 
                       tl_catalog_new(),
                       .commands = orders,
                       .subscriptions = g_ptr_array_new(),
-                      .timer = timer_new(do_round, self),
+                      .timer = timer_new(turn_take, &self->turn),
+                      .turn = {TURN_OF_SWEEP, peer.uid, take_round, self},
                       .is_new = true};
 
     feed to = {self->catalog, deliver, self, peer.uid};

@@ -7,6 +7,7 @@
 #include "daemon/pipe_source.h"
 #include "daemon/rights.h"
 #include "daemon/sampler.h"
+#include "daemon/turn.h"
 
 typedef struct process process;
 typedef struct subscription subscription;
@@ -39,6 +40,7 @@ struct process {
     commands *commands;
     GPtrArray *subscriptions;
     timer *timer;
+    turn turn;
     bool is_new;
 };
 

@@ -65,7 +65,7 @@ static line *line_of(const turn *self)
         timer_set(next_pass, 1);
     }
 
-    void *key = GSIZE_TO_POINTER((gsize)self->user << 1 | self->kind);
+    void *key = GSIZE_TO_POINTER((gsize)self->user << 32 | self->kind);
     line *found = g_hash_table_lookup(lines, key);
     if (!found)
         g_hash_table_insert(lines, key, found = g_new0(line, 1));

@@ -1,5 +1,5 @@
-/* Shares the loop's time among users. In each pass of the loop, a user's agents together get a
- * slice of processor time, and so do that user's callers. Those who find it spent wait in line. */
+/* Shares the loop's time among users. In each pass of the loop, a user gets a slice of processor
+ * time for each kind of work. Work that finds its slice spent waits in line. */
 #pragma once
 #include "daemon/loop.h"
 
@@ -10,6 +10,7 @@
 typedef enum {
     TURN_OF_AGENT,
     TURN_OF_CALLER,
+    TURN_OF_SWEEP,
 } turn_kind;
 
 /* The owner fills in the first four. */
