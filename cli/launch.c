@@ -78,12 +78,12 @@ static int explain(const tl_runtime_dir *dir, int errnum, const char *complaint)
         errnum == EACCES
             ? "have its owner change the mode, or set TAPLINE_RUNTIME_DIR to a folder of your own"
             : "set TAPLINE_RUNTIME_DIR to a folder of your own";
-    g_autofree char *obstacle = NULL;
+    g_autofree char *obstacle = errnum == EACCES ? describe_obstacle(dir) : NULL;
 
     if (errnum == EPERM)
         because = "the folder is not yours with mode 0700, or another user runs the daemon in it";
-    else if (errnum == EACCES)
-        because = obstacle = describe_obstacle(dir);
+    else if (obstacle)
+        because = obstacle;
     else if (errnum == ENAMETOOLONG)
         because = "a socket's path can have 107 bytes at most";
     fail(what, because, cure);

@@ -11,8 +11,8 @@ typedef enum {
 
 typedef struct {
     listener_kind kind;
-    const char *file;
     bool is_on;
+    const char *file;
     child *command;
     int64_t n_due; /* spans made since it came on */
 } listener;
@@ -62,8 +62,12 @@ static void go(listener *self, const child *app, bool is_killed)
 
 Test(overlap, each_gets_exactly_its_own_part_and_the_killed_leave_nothing_recording)
 {
-    listener all[] = {{TOGGLE},         {TOP}, {TOP}, {RECORD, "a.tap"}, {RECORD, "b.tap"},
-                      {RECORD, "c.tap"}};
+    listener all[] = {{TOGGLE},
+                      {TOP},
+                      {TOP},
+                      {RECORD, .file = "a.tap"},
+                      {RECORD, .file = "b.tap"},
+                      {RECORD, .file = "c.tap"}};
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
     sandbox_start_daemon();
     g_autoptr(child) app = workload_start();
