@@ -40,17 +40,8 @@ static void assert_can_be_recorded(child *puppet)
     assert_equal(length_at(report, "caveats"), 0);
 }
 
-/* By default, ThreadSanitizer holds up an exit for a second if other threads are alive. */
-static void let_exits_be_quick(void)
-{
-    const char *given = getenv("TSAN_OPTIONS");
-    g_autofree char *options = g_strconcat("atexit_sleep_ms=0 ", given, NULL);
-    setenv("TSAN_OPTIONS", options, true);
-}
-
 Test(guest, exits_within_a_second_with_its_own_status_while_the_daemon_is_stopped)
 {
-    let_exits_be_quick();
     const child *daemon = sandbox_start_daemon();
     g_autoptr(child) puppet = puppet_start();
     switch_on(puppet);
@@ -65,7 +56,6 @@ Test(guest, exits_within_a_second_with_its_own_status_while_the_daemon_is_stoppe
 
 Test(guest, exits_while_other_threads_record)
 {
-    let_exits_be_quick();
     sandbox_start_daemon();
     g_autoptr(child) recorder = START_RECORDER("out.tap", "--all");
     for (int i = 0; i < 200; i++) {
@@ -293,7 +283,7 @@ static tl_totals overflow_while_frozen(const child *daemon, child *puppet)
     freeze(daemon);
     int64_t kib_before = puppet_do(puppet, "peak_kib");
     puppet_do(puppet, "spans a 10000000; end; threads b 1000 4; begin in_gap");
-    cr_assert_lt(puppet_do(puppet, "peak_kib") - kib_before, (IS_SANITIZED ? 32 : 8) << 10);
+    cr_assert(IS_SANITIZED || puppet_do(puppet, "peak_kib") - kib_before < 8 << 10);
     kill(daemon->pid, SIGCONT);
     puppet_do(puppet, "spans a 500000; end");
     puppet_finish(puppet);

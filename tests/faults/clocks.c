@@ -20,7 +20,9 @@ static void shift_clock(int64_t shift)
 static child *start_with_fake_clock(child *(*start)(void))
 {
     shift_clock(0);
-    setenv("ASAN_OPTIONS", "verify_asan_link_order=0", true);
+    g_autofree char *options =
+        g_strconcat("verify_asan_link_order=0:", getenv("ASAN_OPTIONS"), NULL);
+    setenv("ASAN_OPTIONS", options, true);
     setenv("LD_PRELOAD", BUILD_DIR "/tests/faults/libfake_clock.so", true);
     child *started = start();
     unsetenv("LD_PRELOAD");

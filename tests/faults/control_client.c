@@ -10,7 +10,7 @@ enum {
     READ_SIZE = 64 << 10
 };
 
-int control_send(const Ctl__Request *request)
+static int send_request(const Ctl__Request *request)
 {
     tl_auto_buffer out = {0};
     int fd = tl_socket_connect("run/" TL_CONTROL_SOCKET, 0);
@@ -43,7 +43,7 @@ void control_reply_free(Ctl__Reply *reply)
 
 static char *ask_for_capture(const Ctl__Request *request)
 {
-    g_autoptr(Ctl__Reply) reply = control_finish(control_send(request));
+    g_autoptr(Ctl__Reply) reply = control_finish(send_request(request));
     assert_equal(reply->n_captures, 1);
     return g_strdup(reply->captures[0]->path);
 }
@@ -53,6 +53,14 @@ static Ctl__Target *everything(void)
     static Ctl__Target target = CTL__TARGET__INIT;
     target.by_case = CTL__TARGET__BY_ALL;
     return &target;
+}
+
+int control_send_listing(Ctl__Request__WhatCase what)
+{
+    Ctl__Request request = CTL__REQUEST__INIT;
+    request.what_case = what;
+    request.list_processes = everything(); /* one union holds the target of each */
+    return send_request(&request);
 }
 
 void control_switch_on(void)

@@ -4,8 +4,8 @@
 
 #include <glib.h>
 
-/* Returns the connection. */
-int control_send(const Ctl__Request *request);
+/* Asks for all processes, or their counters, and returns the connection. */
+int control_send_listing(Ctl__Request__WhatCase what);
 
 /* Reads until the daemon hangs up, closes `fd`, and returns the last reply. */
 Ctl__Reply *control_finish(int fd);

@@ -3,13 +3,6 @@
 #include "capture/walk.h"
 #include "tests/support/recorder.h"
 
-/* A sanitizer's shadow and quarantine grow with whatever a program does. */
-#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
-#define IS_SANITIZED true
-#else
-#define IS_SANITIZED false
-#endif
-
 /* Returns once it has stopped. */
 void freeze(const child *process);
 

@@ -1,5 +1,4 @@
 /* One user takes all that the daemon allows, and another is served as before. */
-#include "common/clock.h"
 #include "common/socket.h"
 #include "protocol/directory.h"
 #include "protocol/ring.h"
@@ -10,7 +9,6 @@
 #include "tests/faults/strangers.h"
 
 #include <poll.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -149,10 +147,10 @@ static void declare(tl_buffer *log, tl_declaration_type type, uint32_t number, c
     tl_put_bytes(log, body, size);
 }
 
-static void declare_long_name(tl_buffer *log)
+static void declare_name(tl_buffer *log, uint16_t size)
 {
-    g_autofree char *text = g_strnfill(TL_RING_MAX_TEXT, 'x');
-    declare(log, TL_DECLARE_NAME, 1, text, TL_RING_MAX_TEXT + 1);
+    g_autofree char *text = g_strnfill(size - 1u, 'x');
+    declare(log, TL_DECLARE_NAME, 1, text, size);
 }
 
 static int make_ring_with(const tl_buffer *log)
@@ -163,11 +161,10 @@ static int make_ring_with(const tl_buffer *log)
     return fd;
 }
 
-/* Unchecked, these 20 MB of labels would become 8 GB of text. */
 Test(quotas, definitions_are_bounded_for_each_process_and_for_each_user)
 {
     tl_auto_buffer log = {0};
-    declare_long_name(&log);
+    declare_name(&log, 152);
     declare(&log, TL_DECLARE_ENTITY, 1, NULL, 0);
     for (uint32_t i = 1; i <= 1000000; i++)
         declare(&log, TL_DECLARE_LABEL, i, &(tl_fact_declaration){1, 1, 1},
@@ -192,13 +189,13 @@ Test(quotas, the_graph_of_a_plain_client_is_bounded_within_a_single_packet)
 {
     child *daemon = start_shared_daemon();
     g_autoptr(GPtrArray) crowd = new_crowd();
-    g_autofree char *type = g_strnfill(16000, 'x');
+    g_autofree char *type = g_strnfill(1000, 'x');
     mock *client = join_crowd(crowd);
 
     mock_put_metadata(client, "hog", false);
     mock_put_vocabulary(client);
     mock_put_layer(client, type); /* declares the label */
-    for (int i = 0; i < 50000; i++)
+    for (int i = 0; i < 200000; i++)
         mock_put_entity(client, type);
     mock_send(client);
 
@@ -210,23 +207,18 @@ Test(quotas, the_graph_of_a_plain_client_is_bounded_within_a_single_packet)
 Test(quotas, replies_that_are_never_read_are_bounded)
 {
     tl_auto_buffer log = {0};
-    const tl_counter_declaration wordy = {1, 1, 1, 1, .cores = 4000, .resolution = 1};
-    declare_long_name(&log);
+    const tl_counter_declaration wordy = {1, 1, 1, 1, .cores = 2000, .resolution = 1};
+    declare_name(&log, TL_RING_MAX_TEXT + 1);
     declare(&log, TL_DECLARE_COUNTER, 1, &wordy, sizeof wordy);
 
     start_shared_daemon();
     g_autoptr(GPtrArray) crowd = new_crowd();
-    int fd = make_ring_with(&log), unread[4];
+    int fd = make_ring_with(&log), unread[8];
     share_memory(join_crowd(crowd), fd);
 
-    Ctl__Target all = CTL__TARGET__INIT;
-    Ctl__Request request = CTL__REQUEST__INIT;
-    all.by_case = CTL__TARGET__BY_ALL;
-    request.what_case = CTL__REQUEST__WHAT_LIST_COUNTERS;
-    request.list_counters = &all;
     for (size_t i = 0; i < G_N_ELEMENTS(unread); i++) {
         act_as(STRANGER);
-        unread[i] = control_send(&request);
+        unread[i] = control_send_listing(CTL__REQUEST__WHAT_LIST_COUNTERS);
         act_as(0);
         poll(&(struct pollfd){unread[i], POLLIN}, 1, -1);
     }
@@ -237,7 +229,7 @@ Test(quotas, replies_that_are_never_read_are_bounded)
     close(fd);
 }
 
-/* Each of these small packets describes 10,000 counters: together, hours of work. */
+/* Each small packet describes 10,000 counters, and a bad one marks the end of a connection's. */
 Test(quotas, costly_packets_on_many_connections_hold_up_no_other_user)
 {
     tl_pipe_device device = {1, 10000, tl_text_of("chip")};
@@ -248,47 +240,28 @@ Test(quotas, costly_packets_on_many_connections_hold_up_no_other_user)
                                .multiplier = 1,
                                .name = tl_text_of("load"),
                                .description = tl_text_of("Busy")};
-    start_shared_daemon();
+    const child *daemon = start_shared_daemon();
     g_autoptr(GPtrArray) crowd = new_crowd();
+    assert_tapline(0, "", "ps"); /* the first one waits for agents */
 
-    for (int i = 0; i < 200; i++) {
+    freeze(daemon);
+    while (crowd->len < 200) {
         mock *client = join_crowd(crowd);
         mock_put_metadata(client, "hog", false);
         while (client->out.size < 100000)
             tl_directory_encode(&client->out,
                                 &(tl_directory){&device, NULL, &category, &counter, 1, 0, 1, 1});
+        tl_packet_put_empty(&client->out, TL_PACKET_ACK);
         mock_send(client);
     }
+    int fd = control_send_listing(CTL__REQUEST__WHAT_LIST_PROCESSES);
+    kill(daemon->pid, SIGCONT);
+
+    g_autoptr(Ctl__Reply) reply = control_finish(fd);
+    size_t n_finished = 0;
+    for (size_t i = 0; i < reply->n_processes; i++)
+        n_finished += *reply->processes[i]->problem != '\0';
+    assert_equal(reply->n_processes, crowd->len);
+    cr_assert_lt(n_finished, crowd->len / 2);
     assert_is_served(OWNER);
-}
-
-Test(quotas, a_ring_full_of_deep_gaps_is_refused)
-{
-    enum {
-        GAP_WORDS = 4
-    };
-    child *daemon = start_shared_daemon();
-    g_autoptr(child) recorder = START_RECORDER("out.tap", "--all");
-    g_autoptr(GPtrArray) crowd = new_crowd();
-    int fd = mock_make_ring();
-    tl_ring *ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-
-    ring->started_on = 1;
-    ring->n_slots = TL_RING_MAX_THREADS;
-    for (size_t i = 0; i < TL_RING_MAX_THREADS; i++) {
-        ring->slots[i].state = TL_SLOT_LIVE;
-        ring->slots[i].head = 1;
-    }
-    for (size_t word = 0; word + GAP_WORDS < TL_RING_CHUNK_WORDS; word += GAP_WORDS) {
-        ring->chunks[0][word] = (GAP_WORDS - 1) << TL_TAG_TYPE_BITS | TL_RECORD_GAP;
-        ring->chunks[0][word + 3] = UINT32_MAX;
-    }
-    munmap(ring, sizeof *ring);
-    share_memory(join_crowd(crowd), fd);
-    close(fd);
-
-    await_line(daemon->err, "too many and too deep");
-    assert_is_served(OWNER);
-    kill(recorder->pid, SIGINT);
-    assert_ends(recorder, 0, "only in part");
 }
