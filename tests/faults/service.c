@@ -88,6 +88,7 @@ static void start_manager(void)
     setenv("SYSTEMD_UNIT_PATH", UNITS, true);
     setenv("SYSTEMD_GENERATOR_PATH", "/run/none", true);
     setenv("SYSTEMD_ENVIRONMENT_GENERATOR_PATH", "/run/none", true);
+    setenv("LSAN_OPTIONS", "detect_leaks=0", true); /* it needs ptrace, which the unit forbids */
     unsetenv("DBUS_SESSION_BUS_ADDRESS");
     manager = child_start(ARGV(SYSTEMD, "--user", "--log-target=null"));
     for (int status = 1; status != 0;) {
