@@ -3,6 +3,7 @@
 #include "daemon/log.h"
 
 #define PLAIN_ROUND_INTERVAL (100 * TL_MS)
+#define LONGEST_HEAD_START (10 * TL_MS)
 
 enum {
     MAX_METADATA_TEXT = 256
@@ -114,6 +115,7 @@ static void instruct(process *self, bool from_now)
     g_autoptr(GArray) uids = self->pipe ? wanted_uids(self, from_now) : NULL;
     commands_set(self->commands, is_on, (uint32_t)(period / TL_US), uids);
 
+    self->round_due = 0;
     if (self->subscriptions->len > 0)
         timer_set(self->timer, 0);
 }
@@ -185,7 +187,7 @@ static void check_confirmation(process *self)
     }
 }
 
-/* Returns how long until the next sample is due. */
+/* Returns when the next sample is due. */
 static int64_t sample_counters(process *self)
 {
     int64_t due = INT64_MAX;
@@ -194,43 +196,48 @@ static int64_t sample_counters(process *self)
         pass_on(subscriber, sampler_take_if_due(subscriber->sampler, self->rings));
         due = MIN(due, sampler_due(subscriber->sampler));
     }
-    return due - tl_now();
+    return due;
 }
 
-static void do_round(void *context)
+static void do_round(process *self)
 {
-    process *self = context;
-    int64_t delay = PLAIN_ROUND_INTERVAL;
-
-    if (self->rings) {
-        int64_t until_sweep = sweep(self), until_sample = sample_counters(self);
-        delay = MIN(until_sweep, until_sample);
-    } else {
+    int64_t interval = PLAIN_ROUND_INTERVAL;
+    if (self->rings)
+        interval = sweep(self);
+    else
         pipe_source_expire(self->pipe, false);
-    }
+    self->round_due = tl_now() + interval;
 
     for (guint i = 0; i < self->subscriptions->len; i++)
         if (subscription_at(self, i)->on_round)
             subscription_at(self, i)->on_round(subscription_at(self, i));
     check_confirmation(self);
-
     if (self->problem)
         process_reject(self, self->problem);
-    if (self->subscriptions->len > 0)
-        timer_set(self->timer, MAX(delay, 1));
 }
 
-static void take_round(void *context)
+/* A quiet process is sampled more often than it is swept. A round that is nearly due goes along
+ * with a sample, rather than wake the daemon again. */
+static void do_what_is_due(void *context)
 {
     process *self = context;
-    if (!turn_yield(&self->turn))
+    if (turn_yield(&self->turn))
+        return;
+
+    int64_t sample_due = self->rings ? sample_counters(self) : INT64_MAX;
+    if (self->round_due < MIN(sample_due, tl_now() + LONGEST_HEAD_START))
         do_round(self);
+    if (self->subscriptions->len > 0)
+        timer_set(self->timer, MAX(MIN(sample_due, self->round_due) - tl_now(), 1));
 }
 
 void process_read_rings(process *self)
 {
+    if (self->subscriptions->len == 0)
+        return;
+    do_round(self);
     if (self->subscriptions->len > 0)
-        do_round(self);
+        timer_set(self->timer, 1);
 }
 
 void process_bring_up_to_date(process *self)
@@ -327,7 +334,7 @@ process *process_new(identity peer, const tl_metadata *metadata, int memory_fd, 
                       .commands = orders,
                       .subscriptions = g_ptr_array_new(),
                       .timer = timer_new(turn_take, &self->turn),
-                      .turn = {TURN_OF_SWEEP, peer.uid, take_round, self},
+                      .turn = {TURN_OF_SWEEP, peer.uid, do_what_is_due, self},
                       .is_new = true};
 
     feed to = {self->catalog, deliver, self, peer.uid};

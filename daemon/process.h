@@ -40,6 +40,7 @@ struct process {
     commands *commands;
     GPtrArray *subscriptions;
     timer *timer;
+    int64_t round_due;
     turn turn;
     bool is_new;
 };
