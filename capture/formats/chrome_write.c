@@ -2,6 +2,7 @@
 #include "capture/formats/append.h"
 #include "capture/formats/chrome_write_rows.h"
 #include "capture/formats/flows.h"
+#include "capture/formats/kineto.h"
 #include "capture/formats/text.h"
 #include "capture/formats/viewer.h"
 
@@ -270,6 +271,9 @@ static void on_sample(void *context, const tl_sample *sample)
     exporter *self = context;
     const tl_counter *counter = tl_catalog_counter(self->source->catalog, sample->counter);
     double scaled = tl_counter_scaled(counter, sample->value);
+    bool has_instants = !self->source->filter || !self->source->filter->name;
+    if (self->keeps_categories && has_instants && tl_kineto_is_memory_counter(counter))
+        return;            /* a reader makes it from those again */
     if (!isfinite(scaled)) /* JSON has no such number */
         return;
 

@@ -48,6 +48,14 @@ bool tl_kineto_parse_step(const char *name, int64_t *ret_number)
            tl_json_parse_integer(tl_text_of(name + strlen(prefix)), ret_number);
 }
 
+static const char *const memory_totals[] = {"Total Allocated", "Total Reserved", NULL};
+
+bool tl_kineto_is_memory_counter(const tl_counter *counter)
+{
+    return g_str_equal(counter->category, "memory") && g_str_equal(counter->units, "bytes") &&
+           g_strv_contains(memory_totals, counter->name);
+}
+
 void tl_kineto_sample_memory(tl_chrome_places *places, const tl_catalog *catalog,
                              const tl_chrome_event *event)
 {
@@ -72,10 +80,9 @@ void tl_kineto_sample_memory(tl_chrome_places *places, const tl_catalog *catalog
     counter.units = "bytes";
     counter.device = device;
 
-    char *totals[] = {"Total Allocated", "Total Reserved"};
-    for (size_t i = 0; i < G_N_ELEMENTS(totals); i++) {
-        counter.name = totals[i];
-        tl_chrome_add_sample(places, event, &counter, tl_chrome_arg(catalog, event, totals[i]));
+    for (const char *const *total = memory_totals; *total; total++) {
+        counter.name = (char *)*total;
+        tl_chrome_add_sample(places, event, &counter, tl_chrome_arg(catalog, event, *total));
     }
 }
 

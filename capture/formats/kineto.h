@@ -17,3 +17,6 @@ void tl_kineto_sample_memory(tl_chrome_places *places, const tl_catalog *catalog
 /* Takes the values of the keys deviceProperties and distributedInfo. Either may be NULL. */
 void tl_kineto_describe(tl_source *source, uint32_t process, const json_t *devices,
                         const json_t *distributed);
+
+/* Whether it is one that tl_kineto_sample_memory() makes. */
+bool tl_kineto_is_memory_counter(const tl_counter *counter);

@@ -123,6 +123,18 @@ Test(export_chrome, of_kineto_traces_gives_the_same_ops_steps_and_kernels)
     }
 }
 
+Test(export_chrome, of_kinetos_memory_events_gives_their_counters_once)
+{
+    cr_assert(g_file_set_contents(
+        "in.json",
+        "[{\"ph\":\"i\",\"name\":\"[memory]\",\"pid\":1,\"tid\":1,\"ts\":5,\"args\":"
+        "{\"Device Type\":0,\"Total Allocated\":64,\"Total Reserved\":128}}]",
+        -1, NULL));
+    EXPORT("in.json", "out.json");
+    assert_equal(total_in("out.json", "samples"), 2);
+    ASSERT_SAME("report", "in.json", "out.json", "counters");
+}
+
 Test(export_chrome, of_an_xspace_gives_the_same_steps_and_kernels)
 {
     g_autofree char *path = trace_path("tf_v100.xplane.pb");
