@@ -3,7 +3,9 @@
  * The manager sees a /run of its own. Its control groups are plain folders whose
  * lists of processes lead to /dev/null, so it neither moves nor finds any process of the machine.
  */
+#include "protocol/handshake.h"
 #include "tests/daemon/armnn_app.h"
+#include "tests/daemon/mock_client.h"
 #include "tests/faults/strangers.h"
 
 #include <sched.h>
@@ -180,6 +182,36 @@ Test(service, arm_nn_may_leave_and_arrive_while_there_is_no_daemon)
     assert_can_be_recorded(arriver);
     await_stored_connections(1);
     assert_ends(arriver, 0, "");
+}
+
+Test(service, a_user_has_256_places_in_the_store_and_each_keeps_its_byte_order)
+{
+    g_autoptr(GPtrArray) clients = g_ptr_array_new_with_free_func((GDestroyNotify)mock_free);
+    tl_metadata metadata;
+    tl_metadata_init(&metadata);
+    metadata.info = metadata.hardware_version = metadata.software_version = metadata.process_name =
+        tl_text_of("ArmNN");
+    start_manager();
+    assert_tapline(0, "", "ps", "--armnn");
+
+    while (clients->len < 256 + 1) {
+        mock *client = mock_connect(clients->len % 2);
+        g_ptr_array_add(clients, client);
+        tl_metadata_encode(&client->out, &metadata);
+        mock_send(client);
+        mock_expect(client, TL_PACKET_ACK);
+        mock_obey(client, false);
+    }
+    await_stored_connections(256);
+
+    SYSTEMCTL("restart", "taplined");
+    for (guint i = 0; i < 256; i++) {
+        mock_expect(clients->pdata[i], TL_PACKET_ACK);
+        mock_obey(clients->pdata[i], false);
+        mock_expect(clients->pdata[i], TL_PACKET_REQUEST_DIRECTORY);
+    }
+    g_autoptr(json_t) rows = TAPLINE_JSON("ps");
+    assert_equal(json_array_size(rows), 256);
 }
 
 Test(service, arm_nn_outlives_a_stop_which_empties_the_store)
