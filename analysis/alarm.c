@@ -5,6 +5,8 @@
 
 #include <stdlib.h>
 
+#define JITTER 0.1 /* of a period */
+
 enum {
     FIRST_WINDOW = 8,
     WINDOW = 32,
@@ -18,6 +20,12 @@ typedef struct {
     uint32_t count, size;
     int64_t window[WINDOW];
 } running_median;
+
+typedef struct {
+    bool is_past;  /* its threshold */
+    int64_t since; /* the start of a delta counter's period, or 0 */
+    double growth; /* in that period so far */
+} counter_state;
 
 struct tl_alarm {
     const tl_alarm_rule *rule;
@@ -36,7 +44,7 @@ struct tl_alarm {
     bool is_hung;
     uint64_t n_lost;
     int64_t last_loss;
-    GArray *is_past_threshold; /* by counter */
+    GArray *counters;
 };
 
 static G_GNUC_PRINTF(4, 5) bool ring(tl_alarm *self, tl_incident incident, int64_t noticed,
@@ -194,23 +202,43 @@ static void on_step(void *context, const tl_step *step)
     on_open_step(context, step);
 }
 
+/* Samples also come early, for a snapshot or for another listener, and late. This turns one into
+ * the growth in a period, and is false if only a part of one has passed. */
+static bool gather_growth(counter_state *state, int64_t period, int64_t time, double *value)
+{
+    double n_periods = state->since ? (double)(time - state->since) / (double)period : 0;
+    bool is_whole = n_periods > 1 - JITTER;
+
+    state->growth += *value;
+    *value = n_periods > 1 + JITTER ? state->growth / n_periods : state->growth;
+    if (is_whole || !state->since)
+        *state = (counter_state){state->is_past, time};
+    return is_whole;
+}
+
 static void on_sample(void *context, const tl_sample *sample)
 {
     tl_alarm *self = context;
+    const tl_alarm_rule *rule = self->rule;
     const tl_counter *counter = tl_catalog_counter(self->catalog, sample->counter);
-    double value = tl_counter_scaled(counter, sample->value);
-    bool is_above = value > self->rule->above, is_past = is_above || value < self->rule->below;
+    g_array_set_size(self->counters, self->catalog->counters->len);
+    counter_state *state = &g_array_index(self->counters, counter_state, sample->counter);
 
-    g_array_set_size(self->is_past_threshold, self->catalog->counters->len);
-    bool *was_past = &g_array_index(self->is_past_threshold, bool, sample->counter);
-    if (is_past && !*was_past) {
+    double value = tl_counter_scaled(counter, sample->value);
+    bool is_whole =
+        counter->is_absolute || gather_growth(state, rule->period, sample->time, &value);
+    bool is_above = value > rule->above, is_past = is_above || value < rule->below;
+    if (!is_whole && !is_above)
+        return;
+
+    if (is_past && !state->is_past) {
         g_autofree char *title = tl_counter_title(counter);
         is_past =
             ring(self, incident_at(self, TL__INCIDENT__KIND__COUNTER, sample->time), sample->time,
                  "%s was %s, %s %s", title, number_text(value).text, is_above ? "above" : "below",
-                 number_text(is_above ? self->rule->above : self->rule->below).text);
+                 number_text(is_above ? rule->above : rule->below).text);
     }
-    *was_past = is_past;
+    state->is_past = is_past;
 }
 
 tl_alarm *tl_alarm_new(const tl_alarm_rule *rule, const tl_catalog *catalog,
@@ -227,7 +255,7 @@ tl_alarm *tl_alarm_new(const tl_alarm_rule *rule, const tl_catalog *catalog,
                        g_array_new(false, true, 1),
                        g_hash_table_new_full(NULL, NULL, NULL, g_free),
                        .reported = g_array_new(false, true, sizeof(int64_t)),
-                       .is_past_threshold = g_array_new(false, true, sizeof(bool))};
+                       .counters = g_array_new(false, true, sizeof(counter_state))};
     return self;
 }
 
@@ -237,7 +265,7 @@ void tl_alarm_free(tl_alarm *alarm)
     g_array_unref(alarm->verdicts);
     g_hash_table_unref(alarm->medians);
     g_array_unref(alarm->reported);
-    g_array_unref(alarm->is_past_threshold);
+    g_array_unref(alarm->counters);
     g_free(alarm);
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     int64_t no_step_for;
     char *counter; /* a glob */
     double above, below;
+    int64_t period; /* in which a delta counter's growth is judged; it has no key */
     bool on_call;
 
     int64_t before, after, cooldown;

@@ -302,6 +302,7 @@ static void finish(sink *base)
 static bool read_rule(const Ctl__Start *request, tl_alarm_rule *rule, GError **error)
 {
     rule->on_call = !is_trigger(request);
+    rule->period = request->period_ns;
     for (size_t i = 0; i < request->n_trigger; i++)
         if (!tl_alarm_rule_set(rule, request->trigger[i]->key, request->trigger[i]->value, error))
             return false;

@@ -143,9 +143,30 @@ Test(alarms, a_counter_is_told_each_time_that_it_crosses)
 {
     g_autoptr(bench) on = bench_new("counter depth above 10 below -2.5");
     uint32_t counter = script_counter(on->made, 0, "depth", false);
+    ((tl_counter *)on->made->source.catalog->counters->pdata[counter])->is_absolute = true;
     const int64_t values[] = {10, 11, 12, 0, -3, -4};
     for (int64_t i = 0; i < 6; i++)
         script_sample(on->made, (tl_sample){i, {.integer = values[i]}, counter});
     assert_hears(on, 0,
                  "depth was 11, above 10 from 1 at 1; depth was -3, below -2.5 from 4 at 4; ");
+}
+
+Test(alarms, a_delta_counter_is_judged_by_whole_periods_however_it_is_sampled)
+{
+    g_autoptr(bench) on = bench_new("counter images above 150 below 50");
+    uint32_t counter = script_counter(on->made, 0, "images", false);
+    const int64_t samples[][2] = {
+        {1000, 0},   {1010, 10},  {1100, 90}, /* the first, and one for a snapshot */
+        {1400, 300},                          /* late */
+        {1450, 80},  {1500, 80},              /* for a listener with a shorter period */
+        {1600, 100}, {1700, 100}, {1701, 0},
+    };
+    on->rule.period = 100;
+    for (size_t i = 0; i < G_N_ELEMENTS(samples); i++) {
+        script_sample(on->made, (tl_sample){samples[i][0], {.integer = samples[i][1]}, counter});
+        assert_hears(on, 0,
+                     samples[i][0] == 1500 ? "images was 160, above 150 from 1500 at 1500; " : "");
+    }
+    script_sample(on->made, (tl_sample){1800, {.integer = 7}, counter});
+    assert_hears(on, 0, "images was 7, below 50 from 1800 at 1800; ");
 }
