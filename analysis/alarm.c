@@ -36,6 +36,7 @@ struct tl_alarm {
 
     GArray *verdicts;
     GHashTable *medians; /* by name; steps have 0 */
+    int64_t longest_limit;
     int64_t now;
     GArray *reported; /* by track: the start of the last open span or step that was */
     int64_t reported_detached;
@@ -120,6 +121,8 @@ static void judge(tl_alarm *self, const tl_span *span, int64_t step_number)
 
     if (usual && span->fate == TL_FATE_FINISHED)
         learn(usual, end - span->start);
+    if (usual && usual->median)
+        self->longest_limit = MAX(self->longest_limit, limit_of(self, usual));
     if (end - span->start <= limit || span->start <= *last_reported(self, span))
         return;
 
@@ -254,6 +257,7 @@ tl_alarm *tl_alarm_new(const tl_alarm_rule *rule, const tl_catalog *catalog,
                        tl_walker_new_live(catalog, &visitor),
                        g_array_new(false, true, 1),
                        g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                       rule->over,
                        .reported = g_array_new(false, true, sizeof(int64_t)),
                        .counters = g_array_new(false, true, sizeof(counter_state))};
     return self;
@@ -300,4 +304,9 @@ void tl_alarm_check(tl_alarm *alarm, int64_t now, int64_t steps_due_since)
 bool tl_alarm_has_seen_steps(const tl_alarm *alarm)
 {
     return alarm->last_progress != 0;
+}
+
+int64_t tl_alarm_longest_limit(const tl_alarm *alarm)
+{
+    return alarm->longest_limit;
 }

@@ -21,3 +21,6 @@ void tl_alarm_take(tl_alarm *alarm, const tl_batch *batch);
  * from `steps_due_since`, which may be INT64_MAX. */
 void tl_alarm_check(tl_alarm *alarm, int64_t now, int64_t steps_due_since);
 bool tl_alarm_has_seen_steps(const tl_alarm *alarm);
+
+/* How long a span or step may have run before it is found slow. With medians, that can grow. */
+int64_t tl_alarm_longest_limit(const tl_alarm *alarm);

@@ -185,6 +185,25 @@ static void leave(sink *base, member *leaving)
     g_free(left);
 }
 
+/* What a trigger must keep, if a span runs for `limit` before it is found slow. */
+static int64_t duration_for(const tl_alarm_rule *rule, int64_t limit)
+{
+    uint64_t sum = (uint64_t)MAX(limit, rule->no_step_for) + (uint64_t)(rule->before + rule->after);
+    return (int64_t)MIN(sum, LONGEST_TIME);
+}
+
+static void keep_at_least(keep *self, int64_t duration)
+{
+    if (duration <= self->duration)
+        return;
+
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, self->held);
+    for (holding *held; g_hash_table_iter_next(&each, (void **)&held, NULL);)
+        past_change_hold(held->past, self->duration, duration);
+    self->duration = duration;
+}
+
 /* A process that makes no steps, such as a data loader, is not hung if another makes them. */
 static void check_alarms(keep *self)
 {
@@ -194,6 +213,8 @@ static void check_alarms(keep *self)
         tl_alarm_check(each->alarm, each->swept_until,
                        expects_steps && !self->has_seen_steps ? each->joined_at : INT64_MAX);
         self->has_seen_steps |= tl_alarm_has_seen_steps(each->alarm);
+        if (self->id)
+            keep_at_least(self, duration_for(&self->rule, tl_alarm_longest_limit(each->alarm)));
     }
 }
 
@@ -326,8 +347,7 @@ sink *keep_new(sink base, const process *leader, GError **error)
                    is_trigger(request) ? ++last_id : 0,
                    rule,
                    trigger_new(&self->rule, save_incident, self),
-                   is_trigger(request) ? rule.before + rule.over + rule.no_step_for + rule.after
-                                       : request->keep_ns,
+                   is_trigger(request) ? duration_for(&rule, rule.over) : request->keep_ns,
                    g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL)};
     g_queue_push_tail(&keeps, self);
     return &self->sink;

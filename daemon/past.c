@@ -325,12 +325,22 @@ past *past_hold(process *of, const Ctl__Start *what, int64_t duration)
     return self;
 }
 
-void past_release(past *self, int64_t duration)
+static guint index_of_hold(const past *self, int64_t duration)
 {
     guint index = 0;
     while (g_array_index(self->durations, int64_t, index) != duration)
         index++;
-    if (g_array_remove_index(self->durations, index)->len > 0)
+    return index;
+}
+
+void past_change_hold(past *self, int64_t duration, int64_t new_duration)
+{
+    g_array_index(self->durations, int64_t, index_of_hold(self, duration)) = new_duration;
+}
+
+void past_release(past *self, int64_t duration)
+{
+    if (g_array_remove_index(self->durations, index_of_hold(self, duration))->len > 0)
         return;
 
     g_ptr_array_remove(pasts, self);

@@ -19,6 +19,8 @@ typedef struct {
 past *past_hold(process *of, const Ctl__Start *what, int64_t duration);
 void past_release(past *self, int64_t duration);
 
+void past_change_hold(past *self, int64_t duration, int64_t new_duration);
+
 const GPtrArray *pasts_all(void);
 past *past_longest_of(const process *of); /* or NULL */
 

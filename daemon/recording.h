@@ -7,6 +7,8 @@
 #include "daemon/store.h"
 #include "daemon/target.h"
 
+#define LONGEST_TIME (TL_SECOND * 3600 * 24 * 365 * 100)
+
 typedef struct recording recording;
 
 typedef enum {

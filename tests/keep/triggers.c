@@ -77,6 +77,22 @@ Test(triggers, a_process_that_had_hung_before_it_was_named_is_caught)
     assert_equal(int_at(row, "pid"), app->pid);
 }
 
+Test(triggers, one_keeps_enough_for_the_limit_that_a_median_gives)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) app = puppet_start();
+    ADD_TRIGGER("--name", "puppet", "--step", "--over-median", "1e8");
+    for (int i = 0; i < 9; i++)
+        puppet_do(app, "step_begin %d", i);
+
+    int64_t kept_ns;
+    do {
+        g_autoptr(json_t) rows = TAPLINE_JSON("ps");
+        kept_ns = int_at(json_array_get(rows, 0), "keep_ns");
+    } while (kept_ns == 6000000000);
+    cr_assert_gt(kept_ns, 6000000000 + 100000000);
+}
+
 Test(triggers, a_counter_past_its_threshold_is_caught)
 {
     sandbox_start_daemon();
