@@ -107,12 +107,14 @@ static bool on_incident(void *context, const tl_incident *incident, int64_t noti
            trigger_fire(self->keep->trigger, job, subject->serial, incident, noticed);
 }
 
-static bool is_of_job(const keep *self, const past *candidate, const char *job)
+/* Its own past of a process comes first, since another may lack the steps or counters it names. */
+static bool stands_for_job(const keep *self, const past *candidate, const char *job)
 {
     const past_subject *subject = past_subject_of(candidate);
+    const holding *held = g_hash_table_lookup(self->held, &subject->serial);
     g_autofree char *own = job_of(self, subject);
     return g_str_equal(own, job) &&
-           (*subject->job || g_hash_table_contains(self->held, &subject->serial));
+           (held ? held->past == candidate : *subject->job && past_is_longest(candidate));
 }
 
 static void save_incident(void *context, uint64_t serial, const tl_incident *incident)
@@ -127,7 +129,7 @@ static void save_incident(void *context, uint64_t serial, const tl_incident *inc
     g_autofree char *reason = g_strconcat("trigger: ", incident->text, NULL);
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     for (guint i = 0; i < pasts_all()->len; i++)
-        if (is_of_job(self, pasts_all()->pdata[i], job))
+        if (stands_for_job(self, pasts_all()->pdata[i], job))
             g_ptr_array_add(chosen, pasts_all()->pdata[i]);
 
     snapshot *saved = snapshot_new(reason, incident);

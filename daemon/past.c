@@ -27,6 +27,7 @@ struct past {
     GPtrArray *parts;    /* finished */
     int64_t whole_since; /* what is earlier was dropped before its time */
     const char *why_dropped;
+    int64_t start_time;
     int64_t end_time; /* of its process, or 0 */
 
     tl_step_marker *marker; /* if spans are to be the steps */
@@ -248,22 +249,42 @@ static void free_past(past *self)
     g_free(self);
 }
 
+/* A hold that has only just begun has little, however long it is. */
+static int64_t length_held(const past *self, int64_t now)
+{
+    return MIN(past_duration(self), (self->end_time ? self->end_time : now) - self->start_time);
+}
+
 static past *longest_with(uint64_t serial)
 {
+    int64_t now = tl_now();
     past *longest = NULL;
     for (guint i = 0; i < pasts_all()->len; i++) {
         past *each = pasts->pdata[i];
         if (each->subject.serial == serial &&
-            (!longest || past_duration(each) > past_duration(longest)))
+            (!longest || length_held(each, now) > length_held(longest, now)))
             longest = each;
     }
     return longest;
+}
+
+bool past_is_longest(const past *self)
+{
+    return self == longest_with(self->subject.serial);
 }
 
 past *past_longest_of(const process *of)
 {
     past *longest = longest_with(of->serial);
     return longest && past_process(longest) ? longest : NULL;
+}
+
+static bool is_still_kept(const process *subject)
+{
+    for (guint i = 0; i < pasts->len; i++)
+        if (past_process(pasts->pdata[i]) == subject)
+            return true;
+    return false;
 }
 
 static void on_end(subscription *subscriber)
@@ -278,8 +299,8 @@ static void on_end(subscription *subscriber)
 
     if (self->durations->len == 0)
         free_past(self);
-    else if (*fate && self == longest_with(self->subject.serial))
-        save_for_its_fate(self, fate);
+    else if (*fate && !is_still_kept(subscriber->process)) /* so, once */
+        save_for_its_fate(longest_with(self->subject.serial), fate);
 }
 
 static past *new_past(process *of, const Ctl__Start *what)
@@ -294,6 +315,7 @@ static past *new_past(process *of, const Ctl__Start *what)
         .durations = g_array_new(false, false, sizeof(int64_t)),
         .parts = g_ptr_array_new_with_free_func(part_unref),
         .whole_since = INT64_MIN,
+        .start_time = tl_now(),
         .marker = *what->step_span ? tl_step_marker_new(of->catalog, what->step_span) : NULL,
         .walker = tl_walker_new_live(of->catalog, &(tl_visitor){0}),
     };
@@ -352,13 +374,8 @@ void past_release(past *self, int64_t duration)
 
 void pasts_add_to_snapshot(const GPtrArray *chosen, int64_t from, snapshot *to)
 {
-    g_autoptr(GHashTable) added = g_hash_table_new(g_int64_hash, g_int64_equal);
     for (guint i = 0; i < chosen->len; i++) {
         past *each = chosen->pdata[i];
-        if (!g_hash_table_add(added, &each->subject.serial))
-            continue;
-
-        each = longest_with(each->subject.serial);
         if (past_process(each)) {
             process_bring_up_to_date(past_process(each));
             turn_over(each);

@@ -22,7 +22,10 @@ void past_release(past *self, int64_t duration);
 void past_change_hold(past *self, int64_t duration, int64_t new_duration);
 
 const GPtrArray *pasts_all(void);
+
+/* Of a process's pasts, the one that reaches furthest back. */
 past *past_longest_of(const process *of); /* or NULL */
+bool past_is_longest(const past *self);
 
 const past_subject *past_subject_of(const past *self);
 process *past_process(const past *self); /* NULL once it has ended */
@@ -31,8 +34,7 @@ int64_t past_duration(const past *self);
 /* Whether its process ended so long ago that none of it is wanted. */
 bool past_has_expired(const past *self, int64_t now);
 
-/* Adds each process once, from the past that is longest. `from` may be PAST_WHOLE. Not from a
- * subscription's callback. */
+/* One past for each process. `from` may be PAST_WHOLE. Not from a subscription's callback. */
 #define PAST_WHOLE INT64_MIN
 void pasts_add_to_snapshot(const GPtrArray *chosen, int64_t from, snapshot *to);
 

@@ -146,6 +146,21 @@ Test(keep, it_overlaps_with_recordings_other_keeps_and_triggers)
     assert_equal(count_in(text_at(row, "path"), "op"), 111);
 }
 
+Test(keep, a_longer_keep_that_has_just_begun_hides_nothing)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) app = workload_start();
+    keep_on(app, "1h");
+    workload_do(app, "spans 5 op");
+    assert_tapline(0, "keeps", "timeline", "on", "--all", "--keep", "2h", "--counters", "");
+
+    g_autoptr(json_t) report = take_snapshot(app, "now.tap");
+    assert_equal(count_of(report, "op"), 5);
+    kill(app->pid, SIGKILL);
+    g_autoptr(json_t) row = await_stored(1);
+    assert_equal(count_in(text_at(row, "path"), "op"), 5);
+}
+
 Test(keep, a_snapshot_of_several_processes_has_each_once)
 {
     sandbox_start_daemon();

@@ -132,6 +132,21 @@ Test(triggers, a_call_makes_one_snapshot_however_many_keep_the_process)
     cr_assert(is_timeline_on(app->pid));
 }
 
+Test(triggers, one_saves_its_own_steps_and_counters_beside_a_longer_keep_without_them)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) app = workload_start();
+    assert_tapline(0, "keeps", "timeline", "on", "--all", "--keep", "1h", "--counters", "");
+    ADD_TRIGGER("--all", "--on-call", "--after", "0", "--step-span", "op");
+    workload_do(app, "spans 4 op");
+    workload_do(app, "trigger 0 now");
+
+    g_autoptr(json_t) row = await_stored(1);
+    g_autoptr(json_t) report = report_of(row);
+    assert_equal(length_at(report, "steps"), 4);
+    assert_equal(length_at(report, "counters"), 2);
+}
+
 Test(triggers, one_rests_between_snapshots_and_stops_at_its_maximum_for_each_job)
 {
     sandbox_start_daemon();
