@@ -127,13 +127,16 @@ static void save_incident(void *context, uint64_t serial, const tl_incident *inc
     const past_subject *subject = past_subject_of(culprit->past);
     g_autofree char *job = job_of(self, subject), *title = past_title(culprit->past);
     g_autofree char *reason = g_strconcat("trigger: ", incident->text, NULL);
+    int64_t from = incident->start - self->rule.before;
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
-    for (guint i = 0; i < pasts_all()->len; i++)
-        if (stands_for_job(self, pasts_all()->pdata[i], job))
-            g_ptr_array_add(chosen, pasts_all()->pdata[i]);
+    for (guint i = 0; i < pasts_all()->len; i++) {
+        past *each = pasts_all()->pdata[i];
+        if (!past_ended_before(each, from) && stands_for_job(self, each, job))
+            g_ptr_array_add(chosen, each);
+    }
 
     snapshot *saved = snapshot_new(reason, incident);
-    pasts_add_to_snapshot(chosen, incident->start - self->rule.before, saved);
+    pasts_add_to_snapshot(chosen, from, saved);
     snapshot_store(saved, SPACE_SNAPSHOTS, subject->uid, title, NULL, NULL);
 }
 
@@ -267,13 +270,13 @@ static int compare_serials(const void *a, const void *b)
                     past_subject_of(*(past *const *)b)->serial);
 }
 
-static GPtrArray *pasts_of(const keep *self, bool with_ended)
+static GPtrArray *pasts_of(const keep *self, int64_t alive_since)
 {
     GPtrArray *pasts = g_ptr_array_new();
     GHashTableIter each;
     g_hash_table_iter_init(&each, self->held);
     for (holding *held; g_hash_table_iter_next(&each, (void **)&held, NULL);)
-        if (with_ended || past_process(held->past))
+        if (!past_ended_before(held->past, alive_since))
             g_ptr_array_add(pasts, held->past);
     g_ptr_array_sort(pasts, compare_serials);
     return pasts;
@@ -306,13 +309,15 @@ static void finish(sink *base)
 
     trigger_free(self->trigger);
     g_queue_remove(&keeps, self);
-    g_autoptr(GPtrArray) pasts = pasts_of(self, status->cause != STOPPED_WITH_DAEMON);
+    int64_t from = tl_now() - self->duration;
+    g_autoptr(GPtrArray) pasts =
+        pasts_of(self, status->cause == STOPPED_WITH_DAEMON ? INT64_MAX : from);
     bool saves = !self->id && pasts->len > 0 && status->cause != STOPPED_WITH_TARGET;
 
     if (saves) {
         g_autofree char *title = past_title(pasts->pdata[0]);
         snapshot *saved = snapshot_new(status->capture.reason, NULL);
-        pasts_add_to_snapshot(pasts, tl_now() - self->duration, saved);
+        pasts_add_to_snapshot(pasts, from, saved);
         snapshot_store(saved,
                        status->cause == STOPPED_WITH_DAEMON ? SPACE_SNAPSHOTS : SPACE_CAPTURES,
                        status->owner.uid, title, conclude, self);
@@ -391,7 +396,7 @@ GPtrArray *keep_find_pasts(const Ctl__Target *target, const identity *caller)
         if (target->by_case == CTL__TARGET__BY_LAUNCHED &&
             request_of(each)->target->by_case == CTL__TARGET__BY_LAUNCHED &&
             owner->pid == caller->pid && owner->uid == caller->uid)
-            return pasts_of(each, true);
+            return pasts_of(each, INT64_MIN);
     }
 
     g_autoptr(GPtrArray) found = target_find(target, caller);

@@ -68,9 +68,14 @@ int64_t past_duration(const past *self)
     return longest;
 }
 
+bool past_ended_before(const past *self, int64_t time)
+{
+    return self->end_time && self->end_time < time;
+}
+
 bool past_has_expired(const past *self, int64_t now)
 {
-    return self->end_time && self->end_time < now - past_duration(self) - SLACK;
+    return past_ended_before(self, now - past_duration(self) - SLACK);
 }
 
 char *past_title(const past *self)

@@ -31,6 +31,7 @@ const past_subject *past_subject_of(const past *self);
 process *past_process(const past *self); /* NULL once it has ended */
 int64_t past_duration(const past *self);
 
+bool past_ended_before(const past *self, int64_t time);
 /* Whether its process ended so long ago that none of it is wanted. */
 bool past_has_expired(const past *self, int64_t now);
 

@@ -1,5 +1,7 @@
 #include "tests/keep/kept.h"
 
+#include <signal.h>
+
 SANDBOXED_SUITE(triggers);
 
 #define ADD_TRIGGER(...) assert_tapline(0, "watching", "trigger", "add", __VA_ARGS__)
@@ -180,6 +182,23 @@ Test(triggers, one_saves_every_process_of_the_job_and_no_other)
     assert_equal(int_at(row, "pid"), culprit->pid);
     assert_equal(count_in(text_at(row, "path"), "fellow"), 2);
     assert_equal(count_in(text_at(row, "path"), "stranger"), 0);
+}
+
+Test(triggers, one_leaves_out_a_process_that_had_ended_before_its_time)
+{
+    sandbox_start_daemon();
+    assert_tapline(0, "keeps", "timeline", "on", "--all", "--keep", "1h");
+    ADD_TRIGGER("--job", "7", "--on-call", "--after", "0", "--before", "0");
+    g_autoptr(child) early = start_watched("7"), culprit = start_watched("7");
+    puppet_do(early, "begin work");
+    kill(early->pid, SIGKILL);
+    json_decref(await_stored(1));
+
+    puppet_do(culprit, "trigger now");
+    g_autoptr(json_t) row = await_stored(2);
+    g_autoptr(json_t) info = TAPLINE_JSON("info", text_at(row, "path"));
+    assert_equal(length_at(info, "processes"), 1);
+    assert_equal(int_at(info, "open_spans"), 0);
 }
 
 Test(triggers, they_are_listed_with_their_defaults_and_removed)
