@@ -35,6 +35,8 @@ static bool tell_of(const Ctl__Capture *capture)
     else if (capture->complete)
         say("saved %s in %s", duration_text(capture->duration_ns).text,
             size_text(capture->size).text);
+    else if (capture->goes_on && !*capture->path)
+        say("keeping goes on for other processes; tapline ls shows what was kept of these");
     else if (capture->goes_on)
         say("the capture goes on for other processes");
     else

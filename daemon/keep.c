@@ -253,17 +253,6 @@ static void release(keep *self, bool all, int64_t now)
     }
 }
 
-static const char *review(sink *base, int64_t now)
-{
-    keep *self = (keep *)base;
-    check_alarms(self);
-    if (self->id)
-        hold_whole_jobs(self);
-    trigger_save_what_is_due(self->trigger, now);
-    release(self, false, now);
-    return NULL;
-}
-
 static int compare_serials(const void *a, const void *b)
 {
     return TL_ORDER(past_subject_of(*(past *const *)a)->serial,
@@ -280,6 +269,42 @@ static GPtrArray *pasts_of(const keep *self, int64_t alive_since)
             g_ptr_array_add(pasts, held->past);
     g_ptr_array_sort(pasts, compare_serials);
     return pasts;
+}
+
+static void store_pasts(keep *self, const GPtrArray *pasts, int64_t from, const char *reason,
+                        store_space space, snapshot_callback *done)
+{
+    g_autofree char *title = past_title(pasts->pdata[0]);
+    snapshot *saved = snapshot_new(reason, NULL);
+    pasts_add_to_snapshot(pasts, from, saved);
+    snapshot_store(saved, space, self->sink.status->owner.uid, title, done, self);
+}
+
+/* They were switched off, while it goes on for others. */
+static void store_those_that_left(keep *self, int64_t now)
+{
+    g_autoptr(GPtrArray) pasts = g_ptr_array_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, self->held);
+    for (holding *held; g_hash_table_iter_next(&each, (void **)&held, NULL);)
+        if (held->has_left)
+            g_ptr_array_add(pasts, held->past);
+
+    g_ptr_array_sort(pasts, compare_serials);
+    if (pasts->len > 0)
+        store_pasts(self, pasts, now - self->duration, "timeline off", SPACE_CAPTURES, NULL);
+}
+
+static const char *review(sink *base, int64_t now)
+{
+    keep *self = (keep *)base;
+    check_alarms(self);
+    if (self->id)
+        hold_whole_jobs(self);
+    trigger_save_what_is_due(self->trigger, now);
+    store_those_that_left(self, now);
+    release(self, false, now);
+    return NULL;
 }
 
 static void conclude(void *context, const Ctl__Capture *saved)
@@ -314,14 +339,10 @@ static void finish(sink *base)
         pasts_of(self, status->cause == STOPPED_WITH_DAEMON ? INT64_MAX : from);
     bool saves = !self->id && pasts->len > 0 && status->cause != STOPPED_WITH_TARGET;
 
-    if (saves) {
-        g_autofree char *title = past_title(pasts->pdata[0]);
-        snapshot *saved = snapshot_new(status->capture.reason, NULL);
-        pasts_add_to_snapshot(pasts, from, saved);
-        snapshot_store(saved,
-                       status->cause == STOPPED_WITH_DAEMON ? SPACE_SNAPSHOTS : SPACE_CAPTURES,
-                       status->owner.uid, title, conclude, self);
-    }
+    if (saves)
+        store_pasts(self, pasts, from, status->capture.reason,
+                    status->cause == STOPPED_WITH_DAEMON ? SPACE_SNAPSHOTS : SPACE_CAPTURES,
+                    conclude);
     release(self, true, 0);
     if (!saves)
         conclude(self, NULL);

@@ -121,6 +121,22 @@ Test(keep, switching_it_off_stores_what_it_holds_and_leaves_no_parts)
     cr_assert(!g_file_test("no.tap", G_FILE_TEST_EXISTS));
 }
 
+Test(keep, switching_off_one_of_its_processes_stores_that_one)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) app = workload_start(), other = workload_start();
+    assert_tapline(0, "keeps", "timeline", "on", "--all", "--keep", "1h");
+    workload_do(app, "spans 5 op");
+    workload_do(other, "spans 30 op");
+    assert_tapline(0, "keeping goes on for other processes", "timeline", "off", "--pid",
+                   DECIMAL(app->pid));
+
+    g_autoptr(json_t) row = await_stored(1);
+    cr_assert(json_is_false(json_object_get(row, "automatic")));
+    assert_equal(count_in(text_at(row, "path"), "op"), 5);
+    cr_assert(!is_timeline_on(app->pid) && is_timeline_on(other->pid));
+}
+
 Test(keep, it_overlaps_with_recordings_other_keeps_and_triggers)
 {
     sandbox_start_daemon();
