@@ -12,6 +12,7 @@
 #define LONGEST_PART (60 * TL_SECOND)
 
 enum {
+    MAX_ENDED = 1024, /* for a user */
     PARTS_IN_A_RING = 4,
     SMALLEST_PART_SIZE = 16 << 10,
     LARGEST_PART_SIZE = 16 << 20,
@@ -29,6 +30,7 @@ struct past {
     const char *why_dropped;
     int64_t start_time;
     int64_t end_time; /* of its process, or 0 */
+    bool has_given_way;
 
     tl_step_marker *marker; /* if spans are to be the steps */
     tl_walker *walker;      /* knows what is open */
@@ -75,7 +77,7 @@ bool past_ended_before(const past *self, int64_t time)
 
 bool past_has_expired(const past *self, int64_t now)
 {
-    return past_ended_before(self, now - past_duration(self) - SLACK);
+    return self->has_given_way || past_ended_before(self, now - past_duration(self) - SLACK);
 }
 
 char *past_title(const past *self)
@@ -166,6 +168,32 @@ static uint64_t size_of(const past *self)
     return size;
 }
 
+static int compare_ends(const void *a, const void *b)
+{
+    return TL_ORDER((*(past *const *)a)->end_time, (*(past *const *)b)->end_time);
+}
+
+/* Processes that have ended give way, the earliest first, however many come and go. One that has
+ * only just ended may be about to be saved. */
+static void drop_ended(uid_t uid, int64_t now)
+{
+    g_autoptr(GPtrArray) ended = g_ptr_array_new();
+    for (guint i = 0; i < pasts->len; i++) {
+        past *each = pasts->pdata[i];
+        if (each->subject.uid == uid && past_ended_before(each, now - SLACK) &&
+            !each->has_given_way)
+            g_ptr_array_add(ended, each);
+    }
+
+    g_ptr_array_sort(ended, compare_ends);
+    for (guint i = 0;
+         i < ended->len && (ended->len - i > MAX_ENDED || space_left(SPACE_KEPT, uid) == 0); i++) {
+        past *each = ended->pdata[i];
+        g_ptr_array_set_size(each->parts, 0);
+        each->has_given_way = true;
+    }
+}
+
 /* A busy process may use what the user's quiet ones leave of the quota. */
 static void drop_old_parts(past *self, int64_t now)
 {
@@ -173,6 +201,8 @@ static void drop_old_parts(past *self, int64_t now)
     while (self->parts->len > 0 && ((part *)self->parts->pdata[0])->end_time < wanted_since)
         g_ptr_array_remove_index(self->parts, 0);
 
+    if (space_left(SPACE_KEPT, self->subject.uid) == 0)
+        drop_ended(self->subject.uid, now);
     while (self->parts->len > 0 && space_left(SPACE_KEPT, self->subject.uid) == 0 &&
            size_of(self) > fair_share(self))
         drop_early(self, 1, "the quota for kept pasts is used up");
@@ -301,6 +331,7 @@ static void on_end(subscription *subscriber)
     end_part(self);
     g_clear_pointer(&self->walker, tl_walker_free);
     g_clear_pointer(&self->marker, tl_step_marker_free);
+    drop_ended(self->subject.uid, self->end_time);
 
     if (self->durations->len == 0)
         free_past(self);

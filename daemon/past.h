@@ -32,7 +32,7 @@ process *past_process(const past *self); /* NULL once it has ended */
 int64_t past_duration(const past *self);
 
 bool past_ended_before(const past *self, int64_t time);
-/* Whether its process ended so long ago that none of it is wanted. */
+/* Whether its process ended so long ago that none of it is wanted, or has had to make room. */
 bool past_has_expired(const past *self, int64_t now);
 
 /* One past for each process. `from` may be PAST_WHOLE. Not from a subscription's callback. */

@@ -79,6 +79,25 @@ Test(spaces, automatic_snapshots_make_room_for_newer_ones_and_spare_all_else)
     assert_equal(int_at(json_array_get(rows, count - 1), "pid"), last_pid);
 }
 
+Test(spaces, the_pasts_of_processes_that_have_ended_give_way_at_the_quota)
+{
+    write_config("[quota]\nkept = 100kB\n");
+    sandbox_start_daemon();
+    assert_tapline(0, "keeps", "timeline", "on", "--all", "--keep", "1h");
+    for (int i = 0; i < 8; i++) {
+        g_autoptr(child) app = puppet_start();
+        puppet_do(app, "await_recording 1; spans op 100000");
+        puppet_finish(app);
+    }
+
+    g_autoptr(child) last = puppet_start();
+    puppet_do(last, "await_recording 1; spans op 5");
+    while (kept_bytes() > 110000)
+        continue;
+    g_autoptr(json_t) report = take_snapshot(last, "now.tap");
+    assert_equal(count_of(report, "op"), 5);
+}
+
 static int64_t peak_kib_of(pid_t pid)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/status", pid), *text = NULL;
