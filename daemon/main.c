@@ -56,7 +56,7 @@ static void go_on_stopping(void *unused)
     for (guint i = 0; i < recordings->len; i++)
         recording_stop(recordings->pdata[i], STOPPED_WITH_DAEMON, "the daemon stopped");
 
-    if (recordings->len > 0 || !snapshots_are_done(UINT64_MAX) ||
+    if (recordings->len > 0 || !snapshots_are_done() ||
         (callers_count() > 0 && tl_now() < stop_deadline)) {
         timer_set(stop_timer, STOP_LOOK_INTERVAL);
         return;
@@ -97,8 +97,8 @@ static int n_idle_looks;
 static void leave_if_idle(void *unused)
 {
     (void)unused;
-    bool is_idle = agents_count() + callers_count() + recordings_all()->len == 0 &&
-                   snapshots_are_done(UINT64_MAX);
+    bool is_idle =
+        agents_count() + callers_count() + recordings_all()->len == 0 && snapshots_are_done();
     n_idle_looks = is_idle ? n_idle_looks + 1 : 0;
     if (n_idle_looks > IDLE_LOOKS_BEFORE_LEAVING)
         stop();

@@ -108,7 +108,7 @@ static bool should_wait_for_snapshots(session *self)
 {
     self->first_later_snapshot = MIN(self->first_later_snapshot, snapshots_next_number());
     return self->request->what_case == CTL__REQUEST__WHAT_LIST_CAPTURES &&
-           !snapshots_are_done(self->first_later_snapshot);
+           !snapshots_are_stored(session_identity(self), self->first_later_snapshot);
 }
 
 static void answer(session *self, const Ctl__Request *request)

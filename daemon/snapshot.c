@@ -24,7 +24,10 @@ struct snapshot {
     tl_ending *ending;
     bool is_recovered;
 
-    store_file *file; /* NULL if it could not be made */
+    store_space space;
+    uid_t owner;
+    char *title;
+    store_file *file; /* NULL until its turn, or if it could not be made */
     tl_header header;
     uint64_t limit;
     char *complaint;
@@ -146,6 +149,8 @@ static void write_all(uv_work_t *work)
     self->capture.lost_events = tl_tap_writer_lost_events(writer);
 }
 
+static void begin_first_of(uid_t owner);
+
 static void conclude(uv_work_t *work, int unused)
 {
     snapshot *self = (snapshot *)work;
@@ -167,21 +172,23 @@ static void conclude(uv_work_t *work, int unused)
     g_array_unref(self->excerpts);
     g_queue_remove(&pending, self);
     if (capture->is_automatic)
-        space_trim_snapshots(self->header.owner);
+        space_trim_snapshots(self->owner);
+    begin_first_of(self->owner);
     if (self->done)
         self->done(self->context, capture);
 
     tl_message_free(self->ending);
     g_clear_error(&self->error);
     g_free(self->complaint);
+    g_free(self->title);
     g_free(self);
 }
 
 /* It starts where its earliest excerpt does. */
-static tl_header header_of(const snapshot *self, const store_file *file)
+static tl_header header_of(const snapshot *self)
 {
-    tl_header header = store_header(file->owner, 0);
-    header.is_automatic = file->space == SPACE_SNAPSHOTS;
+    tl_header header = store_header(self->owner, 0);
+    header.is_automatic = self->space == SPACE_SNAPSHOTS;
 
     for (guint i = 0; i < self->excerpts->len; i++) {
         const excerpt *each = &g_array_index(self->excerpts, excerpt, i);
@@ -197,27 +204,48 @@ static tl_header header_of(const snapshot *self, const store_file *file)
     return header;
 }
 
-void snapshot_write(snapshot *self, store_file *file, snapshot_callback *done, void *context)
+static snapshot *first_of(uid_t owner)
 {
-    if (file) {
-        self->file = store_file_ref(file);
-        self->header = header_of(self, file);
-        self->limit = file->space == SPACE_SNAPSHOTS ? space_quota(file->space) /* by making room */
-                                                     : space_left(file->space, file->owner);
-        self->complaint = space_complaint(file->space);
-    }
-    self->done = done;
-    self->context = context;
-    self->number = next_number++;
-    g_queue_push_tail(&pending, self);
+    for (const GList *link = pending.head; link; link = link->next)
+        if (((snapshot *)link->data)->owner == owner)
+            return link->data;
+    return NULL;
+}
+
+/* One at a time for each user, so that none can take all the workers or pass a quota. */
+static void begin_first_of(uid_t owner)
+{
+    snapshot *self = first_of(owner);
+    if (!self)
+        return;
+
+    if (!self->file)
+        self->file = store_create(self->space, owner, self->title, &self->error);
+    self->header = header_of(self);
+    self->limit = self->space == SPACE_SNAPSHOTS ? space_quota(self->space) /* by making room */
+                                                 : space_left(self->space, owner);
+    self->complaint = space_complaint(self->space);
     uv_queue_work(uv_default_loop(), &self->work, write_all, conclude);
 }
 
 void snapshot_store(snapshot *self, store_space space, uid_t owner, const char *title,
                     snapshot_callback *done, void *context)
 {
-    g_autoptr(store_file) file = store_create(space, owner, title, &self->error);
-    snapshot_write(self, file, done, context);
+    self->space = space;
+    self->owner = owner;
+    self->title = g_strdup(title);
+    self->done = done;
+    self->context = context;
+    self->number = next_number++;
+    g_queue_push_tail(&pending, self);
+    if (first_of(owner) == self)
+        begin_first_of(owner);
+}
+
+void snapshot_write(snapshot *self, store_file *file, snapshot_callback *done, void *context)
+{
+    self->file = store_file_ref(file);
+    snapshot_store(self, file->space, file->owner, NULL, done, context);
 }
 
 void snapshots_recover(void)
@@ -240,8 +268,17 @@ uint64_t snapshots_next_number(void)
     return next_number;
 }
 
-bool snapshots_are_done(uint64_t below)
+bool snapshots_are_stored(const identity *caller, uint64_t below)
 {
-    const snapshot *oldest = g_queue_peek_head(&pending);
-    return !oldest || oldest->number >= below;
+    for (const GList *link = pending.head; link; link = link->next) {
+        const snapshot *each = link->data;
+        if (each->number < below && each->space != SPACE_BACKLOG && may_access(caller, each->owner))
+            return false;
+    }
+    return true;
+}
+
+bool snapshots_are_done(void)
+{
+    return pending.length == 0;
 }

@@ -25,6 +25,8 @@ void snapshot_store(snapshot *self, store_space space, uid_t owner, const char *
 /* Stores what dead daemons were keeping. */
 void snapshots_recover(void);
 
-/* Snapshots are numbered as they are begun. Whether all below a number are done. */
+/* Snapshots are numbered as they are begun. Whether those below a number that the caller could list
+ * are in the store. */
 uint64_t snapshots_next_number(void);
-bool snapshots_are_done(uint64_t below);
+bool snapshots_are_stored(const identity *caller, uint64_t below);
+bool snapshots_are_done(void);

@@ -118,7 +118,7 @@ Test(deaths, a_whole_recording_tells_of_it_too)
 static bool has_reached_the_disk(const char *name)
 {
     glob_t parts = {0};
-    glob("store/kept-*/*", 0, NULL, &parts);
+    glob(PARTS, 0, NULL, &parts);
     bool is_there = false;
     for (size_t i = 0; i < parts.gl_pathc; i++)
         is_there |= count_in(parts.gl_pathv[i], name) > 0;

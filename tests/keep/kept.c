@@ -52,9 +52,19 @@ int64_t kept_bytes(void)
     struct stat status;
     int64_t total = 0;
 
-    glob("store/kept-*/*", 0, NULL, &found);
+    glob(PARTS, 0, NULL, &found);
     for (size_t i = 0; i < found.gl_pathc; i++)
         total += stat(found.gl_pathv[i], &status) == 0 ? status.st_size : 0;
     globfree(&found);
     return total;
+}
+
+char *kept_part(size_t index)
+{
+    glob_t found = {0};
+    glob(PARTS, 0, NULL, &found);
+    cr_assert_lt(index, found.gl_pathc);
+    char *path = g_strdup(found.gl_pathv[index]);
+    globfree(&found);
+    return path;
 }

@@ -3,6 +3,8 @@
 #include "tests/agent/puppeteer.h"
 #include "tests/cli/workload.h"
 
+#define PARTS "store/kept-*/*"
+
 /* For the next daemon that starts. */
 void write_config(const char *text);
 
@@ -20,3 +22,5 @@ const char *finding_at(const json_t *report, size_t index);
 
 /* The bytes in the store's folders of parts. */
 int64_t kept_bytes(void);
+/* The path of one, in the order of their names. */
+char *kept_part(size_t index);

@@ -5,6 +5,7 @@ test_sources += files(
   'doctor.c',
   'keeping.c',
   'kept.c',
+  'slow.c',
   'spaces.c',
   'tails.c',
   'triggers.c',
