@@ -23,6 +23,8 @@ static const struct {
     [CHARGE_DEFINITION_BYTES] = {{1024 * MIB, "the names and entities of its user take 1 GiB"},
                                  {256 * MIB, "its names and entities take 256 MiB"}},
     [CHARGE_REPLY_BYTES] = {{256 * MIB, "the unread replies to your user would take 256 MiB"}},
+    [CHARGE_SNAPSHOTS] = {{256, "your user has 256 snapshots under way"}},
+    [CHARGE_FIRINGS] = {{256, "its user has 256 snapshots of triggers to come"}},
 };
 
 /* By user. A total of 0 has no entry. */

@@ -13,6 +13,8 @@ typedef enum {
     CHARGE_PACKET_BYTES,     /* that have come, and are not yet decoded */
     CHARGE_DEFINITION_BYTES, /* names, counters, threads and the entity graph */
     CHARGE_REPLY_BYTES,
+    CHARGE_SNAPSHOTS, /* that commands asked for */
+    CHARGE_FIRINGS,   /* of triggers, until their snapshots are written */
     CHARGE_KIND_COUNT,
 } charge_kind;
 

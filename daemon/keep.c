@@ -104,7 +104,7 @@ static bool on_incident(void *context, const tl_incident *incident, int64_t noti
     const past_subject *subject = past_subject_of(self->holding->past);
     g_autofree char *job = job_of(self->keep, subject);
     return answers_calls(self->keep, subject->serial) &&
-           trigger_fire(self->keep->trigger, job, subject->serial, incident, noticed);
+           trigger_fire(self->keep->trigger, job, subject->serial, subject->uid, incident, noticed);
 }
 
 /* Its own past of a process comes first, since another may lack the steps or counters it names. */
@@ -117,12 +117,21 @@ static bool stands_for_job(const keep *self, const past *candidate, const char *
            (held ? held->past == candidate : *subject->job && past_is_longest(candidate));
 }
 
-static void save_incident(void *context, uint64_t serial, const tl_incident *incident)
+static void on_incident_saved(void *fired, const Ctl__Capture *unused)
+{
+    (void)unused;
+    firing_free(fired);
+}
+
+static void save_incident(void *context, firing *fired)
 {
     keep *self = context;
-    const holding *culprit = g_hash_table_lookup(self->held, &serial);
-    if (!culprit) /* it was switched off meanwhile */
+    const tl_incident *incident = fired->incident;
+    const holding *culprit = g_hash_table_lookup(self->held, &fired->subject);
+    if (!culprit) { /* it was switched off meanwhile */
+        firing_free(fired);
         return;
+    }
 
     const past_subject *subject = past_subject_of(culprit->past);
     g_autofree char *job = job_of(self, subject), *title = past_title(culprit->past);
@@ -137,7 +146,7 @@ static void save_incident(void *context, uint64_t serial, const tl_incident *inc
 
     snapshot *saved = snapshot_new(reason, incident);
     pasts_add_to_snapshot(chosen, from, saved);
-    snapshot_store(saved, SPACE_SNAPSHOTS, subject->uid, title, NULL, NULL);
+    snapshot_store(saved, SPACE_SNAPSHOTS, subject->uid, title, on_incident_saved, fired);
 }
 
 static void on_batch(subscription *subscriber, const tl_batch *batch)

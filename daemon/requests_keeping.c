@@ -55,9 +55,12 @@ void answer_snapshot(session *self, const Ctl__Target *target)
     }
 
     g_autoptr(GError) error = NULL;
-    self->spool = store_create(SPACE_BACKLOG, session_identity(self)->uid, NULL, &error);
+    uid_t user = session_identity(self)->uid;
+    self->for_snapshot = (charge){CHARGE_SNAPSHOTS, user};
+    tl_problem problem = charge_set(&self->for_snapshot, 1);
+    self->spool = problem ? NULL : store_create(SPACE_BACKLOG, user, NULL, &error);
     if (!self->spool) {
-        caller_fail(self->caller, "cannot take a snapshot", error->message, "");
+        caller_fail(self->caller, "cannot take a snapshot", problem ? problem : error->message, "");
         return;
     }
 

@@ -35,6 +35,7 @@ static void clear_session(void *pointer)
 {
     session *self = pointer;
     tl_message_free(self->request);
+    charge_release(&self->for_snapshot);
     g_clear_pointer(&self->spool, store_file_unref);
     g_ptr_array_unref(self->processes);
     g_ptr_array_unref(self->captures);

@@ -1,6 +1,7 @@
 /* One request on the control socket, while it is being answered, and the handlers for each kind. */
 #pragma once
 #include "daemon/caller.h"
+#include "daemon/charge.h"
 #include "daemon/recording.h"
 
 typedef struct {
@@ -12,6 +13,7 @@ typedef struct {
     recording *recording; /* one that is streamed to the caller, and ends with it */
     store_file *spool;    /* counted against the quota until the caller has it all */
     bool has_started;
+    charge for_snapshot; /* which is work for the daemon even if its caller goes */
 
     GPtrArray *processes, *captures; /* for the last reply */
     unsigned n_unfinished;

@@ -9,12 +9,6 @@ typedef struct {
     int64_t rests_until;
 } job_state;
 
-typedef struct {
-    tl_incident *incident;
-    uint64_t subject;
-    int64_t due;
-} firing;
-
 struct trigger {
     const tl_alarm_rule *rule;
     trigger_saver *save;
@@ -52,14 +46,16 @@ static job_state *state_of(trigger *self, const char *job)
     return state;
 }
 
-bool trigger_fire(trigger *self, const char *job, uint64_t subject, const tl_incident *incident,
-                  int64_t noticed)
+bool trigger_fire(trigger *self, const char *job, uint64_t subject, uid_t user,
+                  const tl_incident *incident, int64_t noticed)
 {
     job_state *state = state_of(self, job);
-    if (noticed < state->rests_until || state->count == self->rule->max)
+    charge unsaved = {CHARGE_FIRINGS, user};
+    if (noticed < state->rests_until || state->count == self->rule->max ||
+        charge_set(&unsaved, 1) != NULL)
         return false;
 
-    firing fired = {tl_message_copy(incident), subject, noticed + self->rule->after};
+    firing fired = {tl_message_copy(incident), subject, noticed + self->rule->after, unsaved};
     *state = (job_state){state->count + 1, fired.due + self->rule->cooldown};
     g_queue_push_tail(&self->waiting, g_memdup2(&fired, sizeof fired));
     self->count++;
@@ -68,11 +64,15 @@ bool trigger_fire(trigger *self, const char *job, uint64_t subject, const tl_inc
 
 void trigger_save_what_is_due(trigger *self, int64_t now)
 {
-    for (firing *first; (first = g_queue_peek_head(&self->waiting)) && first->due <= now;) {
-        g_autofree firing *fired = g_queue_pop_head(&self->waiting);
-        self->save(self->context, fired->subject, fired->incident);
-        tl_message_free(fired->incident);
-    }
+    for (firing *first; (first = g_queue_peek_head(&self->waiting)) && first->due <= now;)
+        self->save(self->context, g_queue_pop_head(&self->waiting));
+}
+
+void firing_free(firing *self)
+{
+    charge_release(&self->unsaved);
+    tl_message_free(self->incident);
+    g_free(self);
 }
 
 uint64_t trigger_count(const trigger *self)

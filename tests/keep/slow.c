@@ -79,3 +79,18 @@ Test(slow_snapshots, a_daemon_killed_among_them_leaves_the_past_and_no_empty_fil
     assert_contains(text_at(row, "reason"), "recovered");
     assert_equal(count_in(text_at(row, "path"), "op"), 5);
 }
+
+Test(slow_snapshots, a_trigger_that_never_rests_has_a_bounded_number_to_come)
+{
+    child *daemon = sandbox_start_daemon();
+    g_autoptr(child) app = workload_start();
+    assert_tapline(0, "watching", "trigger", "add", "--all", "--span", "op", "--over", "1ns",
+                   "--before", "0", "--after", "0", "--cooldown", "0", "--max", "1000000");
+    kill(daemon->pid, SIGSTOP);
+    workload_do(app, "spans 5000 op");
+    kill(daemon->pid, SIGCONT);
+
+    json_decref(await_stored(256));
+    g_autoptr(json_t) rows = TAPLINE_JSON("trigger", "ls");
+    assert_equal(int_at(json_array_get(rows, 0), "fired"), 256);
+}
