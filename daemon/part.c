@@ -72,13 +72,13 @@ static part *new_part(part_folder *folder, const char *path, const tl_header *he
     return self;
 }
 
-part *part_create(uint64_t past, const tl_header *header, int *ret_fd, GError **error)
+part *part_create(uint64_t past, uint64_t index, const tl_header *header, int *ret_fd,
+                  GError **error)
 {
-    static uint64_t count;
     g_autoptr(part_folder) folder = own_folder_ref();
     g_autofree char *path =
         g_strdup_printf("%s/%0*" PRIx64 "-%0*" PRIx64 ".tap", folder ? folder->path : "",
-                        NUMBER_DIGITS, past, NUMBER_DIGITS, count++);
+                        NUMBER_DIGITS, past, NUMBER_DIGITS, index);
 
     *ret_fd = folder ? open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -1;
     if (*ret_fd >= 0)
@@ -139,7 +139,7 @@ static GPtrArray *names_in(const char *path)
 static void recover_folder(part_folder *folder, GPtrArray *pasts)
 {
     g_autoptr(GPtrArray) names = names_in(folder->path);
-    const char *last_name = "";
+    uint64_t last_past = UINT64_MAX, last_index = 0;
 
     for (guint i = 0; i < names->len; i++) {
         const char *name = names->pdata[i];
@@ -149,10 +149,16 @@ static void recover_folder(part_folder *folder, GPtrArray *pasts)
             unlink(path);
             continue;
         }
-        if (strncmp(name, last_name, NUMBER_DIGITS) != 0)
+
+        /* A snapshot may have held on to old parts, while those after them were dropped. */
+        char *rest;
+        uint64_t past = g_ascii_strtoull(name, &rest, 16);
+        uint64_t index = g_ascii_strtoull(rest + (*rest == '-'), NULL, 16);
+        if (pasts->len == 0 || past != last_past || index != last_index + 1)
             g_ptr_array_add(pasts, g_ptr_array_new_with_free_func(part_unref));
         g_ptr_array_add(pasts->pdata[pasts->len - 1], new_part(folder, path, source->header));
-        last_name = name;
+        last_past = past;
+        last_index = index;
     }
 }
 

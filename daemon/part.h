@@ -15,13 +15,16 @@ typedef struct {
     struct part_folder *folder;
 } part;
 
-/* `past` tells apart the series that parts belong to. The caller closes *ret_fd. */
-part *part_create(uint64_t past, const tl_header *header, int *ret_fd, GError **error);
+/* `past` tells apart the series that parts belong to, and `index` counts within it. The caller
+ * closes *ret_fd. */
+part *part_create(uint64_t past, uint64_t index, const tl_header *header, int *ret_fd,
+                  GError **error);
 part *part_ref(part *self);
 void part_unref(void *self);
 
 void part_set_size(part *self, uint64_t size);
 uint64_t parts_size(uid_t owner);
 
-/* Takes over what dead daemons left: an array of parts for each past, the oldest part first. */
+/* Takes over what dead daemons left: an array for each unbroken series of parts, the oldest first.
+ */
 GPtrArray *parts_recover(void);

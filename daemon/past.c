@@ -21,7 +21,7 @@ enum {
 struct past {
     subscription subscription;
     past_subject subject;
-    uint64_t number;
+    uint64_t number, n_parts_begun;
     Ctl__Start *what;
     GArray *durations; /* of its holders */
 
@@ -109,7 +109,7 @@ static void begin_part(past *self, const tl_catalog *catalog)
     header.preface_events = tl_preface_count(preface);
 
     bool follows_gap = self->has_gap;
-    self->current = part_create(self->number, &header, &self->fd, &error);
+    self->current = part_create(self->number, self->n_parts_begun++, &header, &self->fd, &error);
     self->has_gap = !self->current;
     if (!self->current) {
         complain(self, error);

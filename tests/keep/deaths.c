@@ -155,6 +155,26 @@ Test(deaths, with_the_daemon_killed_too_the_next_one_lists_what_was_held)
     assert_equal(kept_bytes(), 0);
 }
 
+Test(deaths, parts_are_not_joined_across_one_that_is_missing)
+{
+    child *daemon = sandbox_start_daemon();
+    g_autoptr(child) app = start_kept();
+    const char *const parts[] = {"begin first", "end; begin second", "end"};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++) {
+        puppet_do(app, "%s", parts[i]);
+        json_decref(take_snapshot(app, "now.tap")); /* which ends a part */
+    }
+    kill(daemon->pid, SIGKILL);
+    child_wait(daemon);
+    g_autofree char *middle = kept_part(1);
+    cr_assert(remove(middle) == 0);
+
+    sandbox_start_daemon();
+    g_autoptr(json_t) later = await_stored(2);
+    assert_equal(count_in(text_at(later, "path"), "first"), 0);
+    assert_equal(count_in(text_at(later, "path"), "second"), 1);
+}
+
 Test(deaths, a_second_daemon_leaves_the_parts_of_a_living_one_alone)
 {
     sandbox_start_daemon();
