@@ -28,7 +28,7 @@ static char *value_of(GKeyFile *file, const char *section, const char *key)
 {
     g_autofree char *raw = g_key_file_get_value(file, section, key, NULL);
     g_auto(GStrv) parts =
-        g_regex_split_simple("^(?|\"(.*)\"|'(.*)'|(.*?))(?:\\s+[#;].*)?\\s*$", raw, 0, 0);
+        g_regex_split_simple("^(?|\"(.*?)\"|'(.*?)'|(.*?))(?:(?:^|\\s+)[#;].*)?\\s*$", raw, 0, 0);
     return g_strdup(parts[0] && parts[1] ? parts[1] : "");
 }
 
@@ -116,13 +116,16 @@ static bool read_trigger(GKeyFile *file, const char *section, GError **error)
 
 static bool read_section(GKeyFile *file, const char *section, GError **error)
 {
-    bool ok = g_str_equal(section, "quota") ? read_quotas(file, section, error)
-              : g_str_has_prefix(section, "trigger")
-                  ? read_trigger(file, section, error)
-                  : tl_fail(error, "the sections are [quota] and [trigger NAME]");
-    if (!ok)
-        g_prefix_error(error, "[%s]: ", section);
-    return ok;
+    g_auto(GStrv) keys = g_key_file_get_keys(file, section, NULL, NULL);
+    for (char **key = keys; *key; key++)
+        if (g_strv_contains((const char *const *)key + 1, *key)) /* GLib would take the last */
+            return tl_fail(error, "%s is given twice", *key);
+
+    if (g_str_equal(section, "quota"))
+        return read_quotas(file, section, error);
+    if (g_str_has_prefix(section, "trigger"))
+        return read_trigger(file, section, error);
+    return tl_fail(error, "the sections are [quota] and [trigger NAME]");
 }
 
 /* GLib would merge them, and so make one trigger out of two. */
@@ -146,17 +149,21 @@ static bool read_file(const char *path, GError **error)
     if (!g_utf8_validate(bytes, (gssize)size, NULL))
         return tl_fail(error, "it is not UTF-8 text");
 
+    GKeyFileFlags flags = G_KEY_FILE_KEEP_TRANSLATIONS; /* or `name[0]` would pass unseen */
     const char *text =
         bytes + (g_str_has_prefix(bytes, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0);
-    if (!g_key_file_load_from_data(file, text, (gsize)-1, G_KEY_FILE_NONE, error))
+    if (!g_key_file_load_from_data(file, text, (gsize)-1, flags, error))
         return false;
 
     g_auto(GStrv) sections = g_key_file_get_groups(file, &n_sections);
     if (has_twin_sections(text, n_sections))
         return tl_fail(error, "two sections have the same name");
-    for (char **section = sections; *section; section++)
-        if (!read_section(file, *section, error))
+    for (char **section = sections; *section; section++) {
+        if (!read_section(file, *section, error)) {
+            g_prefix_error(error, "[%s]: ", *section);
             return false;
+        }
+    }
     return true;
 }
 

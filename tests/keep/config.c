@@ -15,7 +15,8 @@ Test(config, as_people_type_and_save_it_gives_what_a_clean_one_does)
 {
     static const char *const untidy[] = {
         "\xEF\xBB\xBF[trigger slow]\r\nname=server\r\nspan=a#b\r\nover=100ms\r\nmax=3",
-        "# why\n\n  [trigger slow]  \n\tname = \"server\"  # ours\n  span = 'a#b'\nover = 100 ms ; "
+        "# why\n\n  [trigger slow]  \n\tname = \"server\"  # not \"client\"\n  span = 'a#b'\nover "
+        "= 100 ms ; "
         "long\nmax = 3 \n\n",
     };
     g_autofree char *clean =
@@ -37,6 +38,9 @@ Test(config, a_bad_one_keeps_the_daemon_from_starting_and_the_message_names_the_
         {"[trigger a]\nname = x\n", "it has no condition"},
         {"[trigger a]\nname = x\njob = y\non-call = yes\n", "only one of name and job"},
         {"[trigger a]\nname =\non-call = yes\n", "name has no value"},
+        {"[trigger a]\nname = # later\non-call = yes\n", "name has no value"},
+        {"[trigger a]\nspan = x\nspan = y\nover = 1s\n", "[trigger a]: span is given twice"},
+        {"[trigger a]\nname[0] = x\non-call = yes\n", "name[0]: a trigger has no such setting"},
         {"[trigger a]\non-call = yes\n[trigger a]\nmax = 2\n", "two sections have the same name"},
         {"[quota]\ncaptures = 5\n", "[quota]: '5' is not a size"},
         {"[quota]\ncaptures = 1,5GB\n", "is not a size"},
