@@ -33,6 +33,7 @@ struct tl_walker {
     const tl_filter *filter; /* may be NULL */
     tl_sieve sieve;
     tl_totals totals;
+    int64_t observed_since;
     GPtrArray *tracks;
     GHashTable *detached;
     int64_t n_awaited; /* begun in the filter's times and not ended, so later blocks are needed */
@@ -71,6 +72,7 @@ static void add_arg(track_state *track, const tl_event *arg)
 
 static void observe_time(tl_walker *self, int64_t time)
 {
+    time = MAX(time, self->observed_since);
     self->totals.first_time = MIN(self->totals.first_time, time);
     self->totals.last_time = MAX(self->totals.last_time, time);
 }
@@ -526,14 +528,16 @@ static tl_walker *new_walker(tl_source *source, const tl_catalog *catalog,
 {
     const tl_filter *filter = source ? source->filter : NULL;
     tl_walker *self = g_new(tl_walker, 1);
-    *self = (tl_walker){source,
-                        catalog,
-                        *visitor,
-                        filter,
-                        tl_sieve_new(filter, catalog),
-                        {.first_time = INT64_MAX, .last_time = INT64_MIN},
-                        g_ptr_array_new_with_free_func(free_track),
-                        g_hash_table_new_full(g_int64_hash, g_int64_equal, free_detached, NULL)};
+    *self =
+        (tl_walker){source,
+                    catalog,
+                    *visitor,
+                    filter,
+                    tl_sieve_new(filter, catalog),
+                    {.first_time = INT64_MAX, .last_time = INT64_MIN},
+                    source && source->header->is_snapshot ? source->header->start_time : INT64_MIN,
+                    g_ptr_array_new_with_free_func(free_track),
+                    g_hash_table_new_full(g_int64_hash, g_int64_equal, free_detached, NULL)};
     if (!visitor->span && !visitor->plain_spans)
         self->visitor.plain_spans = tl_ignore_plain_spans;
     return self;

@@ -188,6 +188,7 @@ static void conclude(uv_work_t *work, int unused)
 static tl_header header_of(const snapshot *self)
 {
     tl_header header = store_header(self->owner, 0);
+    header.is_snapshot = true;
     header.is_automatic = self->space == SPACE_SNAPSHOTS;
 
     for (guint i = 0; i < self->excerpts->len; i++) {

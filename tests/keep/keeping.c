@@ -61,6 +61,20 @@ Test(keep, what_is_older_goes_but_spans_that_began_then_stay_whole)
         assert_tapline(0, "", "export", "now.tap", "--format", formats[i], "-o", formats[i]);
 }
 
+Test(keep, a_span_that_began_earlier_does_not_add_to_the_length_of_a_snapshot)
+{
+    sandbox_start_daemon();
+    g_autoptr(child) app = puppet_start();
+    keep_on(app, "50ms");
+    puppet_do(app, "begin main");
+    for (int64_t n_made = 1, n_kept = 0; n_made <= n_kept + 5; n_made++) {
+        puppet_do(app, "spans op 1");
+        g_autoptr(json_t) report = take_snapshot(app, "now.tap");
+        n_kept = count_of(report, "op");
+        cr_assert_leq(info_at(report, "dur_ns"), 50000000);
+    }
+}
+
 Test(keep, a_tiny_ring_that_has_wrapped_a_hundred_times_is_bounded_and_has_its_names)
 {
     write_config("[quota]\nkept = 100kB\n");
