@@ -100,8 +100,8 @@ Test(keep, a_tiny_ring_that_has_wrapped_a_hundred_times_is_bounded_and_has_its_n
     assert_equal(int_at(outer, "total_ns") - int_at(outer, "self_ns"),
                  int_at(row_named(all, "ops", "op"), "total_ns") +
                      int_at(row_named(report, "ops", "last"), "total_ns"));
-    assert_contains(json_string_value(json_array_get(json_object_get(report, "caveats"), 0)),
-                    "quota for kept pasts");
+    g_autofree char *caveats = json_dumps(json_object_get(report, "caveats"), 0);
+    assert_contains(caveats, "quota for kept pasts");
 }
 
 Test(keep, it_never_makes_the_program_wait_and_counts_what_it_misses)
