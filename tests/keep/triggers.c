@@ -1,3 +1,5 @@
+#include "tests/daemon/armnn_app.h"
+#include "tests/faults/strangers.h"
 #include "tests/keep/kept.h"
 
 #include <signal.h>
@@ -222,6 +224,57 @@ Test(triggers, they_are_listed_with_their_defaults_and_removed)
     while (is_timeline_on(app->pid))
         continue;
     assert_equal(count_stored(), 0);
+}
+
+Test(triggers, arm_nn_is_watched_at_their_own_period_and_its_hang_and_death_are_saved)
+{
+    armnn_app_require();
+    sandbox_isolate_network();
+    sandbox_start_daemon();
+    g_autoptr(child) app =
+        armnn_app_load(ARGV(ARMNN_APP, "150", ARMNN_PAUSE_US, "net=mlp", "step=1"));
+    keep_on(app, "1h");
+    ADD_TRIGGER("--all", "--counter", "Inferences run", "--above", "100", "--period", "1h",
+                "--after", "0");
+    ADD_TRIGGER("--all", "--no-step-for", "2s", "--before", "1h", "--after", "0");
+    armnn_app_go_on_to(app, "ran");
+
+    g_autoptr(json_t) hang = await_stored(2);
+    assert_text(text_at(hang, "reason"), "trigger: no step for 2.00 s");
+    assert_equal(times_fired(0), 1);
+
+    kill(app->pid, SIGKILL);
+    g_autoptr(json_t) death = await_stored(3);
+    g_autoptr(json_t) report = report_of(death);
+    assert_layers(report, "", armnn_mlp, 150);
+}
+
+Test(triggers, another_user_reaches_neither_them_nor_a_past_nor_its_snapshots)
+{
+    open_sandbox_to_others();
+    sandbox_start_daemon();
+    g_autoptr(child) app = workload_start_with(AS(OWNER, "env", "TAPLINE_JOB=7", WORKLOAD, "-"));
+    g_autoptr(child) other =
+        workload_start_with(AS(STRANGER, "env", "TAPLINE_JOB=7", WORKLOAD, "-"));
+    assert_runs(AS(OWNER, TAPLINE, "trigger", "add", "--all", "--on-call", "--after", "0"), 0,
+                "watching 1");
+    workload_do(app, "spans 3 secret");
+
+    assert_runs(AS(STRANGER, TAPLINE, "trigger", "ls"), 0, "there is no trigger");
+    assert_runs(AS(STRANGER, TAPLINE, "trigger", "rm", "1"), 1, "you have none");
+    assert_runs(AS(STRANGER, TAPLINE, "snapshot", "--all", "-o", "no.tap"), 1, "nothing is kept");
+    assert_runs(AS(STRANGER, TAPLINE, "trigger", "add", "--job", "7", "--on-call", "--after", "0"),
+                0, "watching 1");
+    workload_do(other, "trigger 0 now");
+    g_autoptr(json_t) own = await_stored(1);
+    assert_equal(count_in(text_at(own, "path"), "secret"), 0);
+
+    kill(app->pid, SIGKILL);
+    g_autoptr(json_t) death = await_stored(2);
+    const char *path = text_at(death, "path");
+    assert_runs(AS(STRANGER, TAPLINE, "get", path), 1, "no capture of yours");
+    assert_runs(AS(OWNER, TAPLINE, "get", path, "-o", "out.tap"), 0, "");
+    assert_equal(count_in("out.tap", "secret"), 3);
 }
 
 Test(triggers, a_wrong_call_names_its_cause)
