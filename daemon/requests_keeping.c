@@ -38,7 +38,8 @@ static void fail_to_find_pasts(session *self, const Ctl__Target *target)
         g_strconcat("tapline timeline on ", words, " --keep 30s, beforehand", NULL);
 
     if (target->by_case == CTL__TARGET__BY_LAUNCHED)
-        caller_fail(self->caller, what, "none of its processes was connected in that time",
+        caller_fail(self->caller, what,
+                    "none of its processes was connected in that time, or the daemon has restarted",
                     "link it with libtapline and call tapline_init(); for Arm NN, add --armnn");
     else if (found->len == 0)
         session_fail_to_match(self, target);
