@@ -21,6 +21,7 @@ struct recording {
     recording_status status;
     sink *sink;
     timer *review;
+    turn turn;
     GArray *observers;
     int64_t deadline;
 
@@ -257,6 +258,9 @@ static void check_limits(recording *self, int64_t now)
 static void review(void *context)
 {
     recording *self = context;
+    if (turn_yield(&self->turn))
+        return;
+
     int64_t now = tl_now(), duration = self->status.request->duration_ns;
 
     if (self->status.state == RECORDING_STARTING && are_all_confirmed(self)) {
@@ -308,7 +312,8 @@ recording *recording_start(const Ctl__Start *request, const identity *owner, con
                    .token = (uint64_t)g_random_int() << 32 | g_random_int() | 1,
                    .capture = CTL__CAPTURE__INIT,
                    .processes = g_ptr_array_new_with_free_func(tl_message_free)},
-        .review = timer_new(review, self),
+        .review = timer_new(turn_take, &self->turn),
+        .turn = {TURN_OF_REVIEW, owner->uid, review, self},
         .observers = g_array_new(false, false, sizeof(observer)),
         .members = g_ptr_array_new(),
         .identities = g_hash_table_new(NULL, NULL),

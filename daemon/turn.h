@@ -11,6 +11,7 @@ typedef enum {
     TURN_OF_AGENT,
     TURN_OF_CALLER,
     TURN_OF_SWEEP,
+    TURN_OF_REVIEW,
 } turn_kind;
 
 /* The owner fills in the first four. */

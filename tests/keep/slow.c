@@ -1,4 +1,5 @@
-/* Snapshots that take long, or come in floods. */
+/* Snapshots that take long, and floods of snapshots and triggers. */
+#include "common/clock.h"
 #include "tests/faults/strangers.h"
 #include "tests/keep/kept.h"
 
@@ -93,4 +94,25 @@ Test(slow_snapshots, a_trigger_that_never_rests_has_a_bounded_number_to_come)
     json_decref(await_stored(256));
     g_autoptr(json_t) rows = TAPLINE_JSON("trigger", "ls");
     assert_equal(int_at(json_array_get(rows, 0), "fired"), 256);
+}
+
+/* By the daemon's processor time, so that a busy machine does not count. */
+Test(slow_snapshots, many_triggers_on_many_processes_do_not_hold_up_another_user)
+{
+    g_autoptr(GString) config = g_string_new(NULL);
+    for (int i = 0; i < 1000; i++)
+        g_string_append_printf(config, "[trigger %d]\nspan = never\nover = 1s\n", i);
+    write_config(config->str);
+    open_sandbox_to_others();
+    clockid_t clock;
+    cr_assert(clock_getcpuclockid(sandbox_start_daemon()->pid, &clock) == 0);
+    g_autoptr(child) app = puppet_start_as(ARGV("env", "TAPLINE_JOB=7", PUPPET));
+    puppet_do(app, "await_recording 1; crowd 200 1");
+    assert_tapline(0, "", "ps"); /* which takes them all in */
+
+    int64_t before = tl_clock_ns(clock);
+    for (int i = 0; i < 5; i++)
+        assert_runs(AS(STRANGER, TAPLINE, "ps"), 0, "no process");
+    int64_t spent = tl_clock_ns(clock) - before;
+    cr_assert_lt(spent, 1500 * TL_MS);
 }
