@@ -21,6 +21,9 @@ add_project_arguments(
   '-Wno-missing-braces',
   language: 'c',
 )
+if get_option('fuzz')
+  add_project_arguments('-fsanitize=fuzzer-no-link', '-fno-sanitize-recover=all', language: 'c')
+endif
 
 root = include_directories('.')
 threads = dependency('threads')

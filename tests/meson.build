@@ -42,6 +42,7 @@ subdir('query')
 subdir('diff')
 subdir('analysis')
 subdir('html')
+subdir('fuzz')
 
 test(
   'all',
