@@ -100,17 +100,28 @@ static size_t payload_words(const tl_record *record)
     return record->n_words + (record->text.data ? record->text.size / 8 + 1 : 0);
 }
 
+static uint64_t payload_word(const tl_record *record, size_t index)
+{
+    if (index < record->n_words)
+        return record->words[index];
+
+    uint64_t word = 0;
+    size_t offset = (index - record->n_words) * sizeof word, left = record->text.size - offset;
+    if (left >= sizeof word)
+        memcpy(&word, record->text.data + offset, sizeof word);
+    else
+        memcpy(&word, record->text.data + offset, left);
+    return word;
+}
+
 static void put_record(uint64_t now, const tl_record *record)
 {
     uint64_t *first = cursor.next;
     size_t count = payload_words(record);
 
-    for (size_t i = 0; i < record->n_words; i++)
-        first[1 + i] = record->words[i];
-    if (record->text.data) {
-        first[count] = 0;
-        memcpy(first + 1 + record->n_words, record->text.data, record->text.size);
-    }
+    /* Atomic, since only another process orders these after those of the chunk's last user. */
+    for (size_t i = 0; i < count; i++)
+        __atomic_store_n(first + 1 + i, payload_word(record, i), __ATOMIC_RELAXED);
     if (record->tag != TL_RECORD_LINK)
         __atomic_store_n(first + 1 + count, 0, __ATOMIC_RELAXED);
 
