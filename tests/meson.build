@@ -3,9 +3,10 @@ if not criterion.found()
   subdir_done()
 endif
 
-is_sanitized = get_option('b_sanitize') != 'none'
+other_build = get_option('sanitized_build')
+is_sanitized = other_build != '' or get_option('b_sanitize') != 'none'
 support_args = [
-  '-DBUILD_DIR="@0@"'.format(meson.project_build_root()),
+  '-DBUILD_DIR="@0@"'.format(other_build != '' ? other_build : meson.project_build_root()),
   '-DIS_SANITIZED=@0@'.format(is_sanitized.to_int()),
   '-DSOURCE_DIR="@0@"'.format(meson.project_source_root()),
   '-DSHARED_DIR="@0@"'.format(meson.project_source_root() / '../shared'),

@@ -31,7 +31,7 @@ static void assert_names_rightly(const char *program)
 }
 
 /* A library built with sanitizers needs their runtimes, which these tests' programs lack. */
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#if !IS_SANITIZED
 
 static void assert_builds_with(const char *compiler, const char *language, const char *standard)
 {
