@@ -24,6 +24,7 @@ capture_lib = static_library(
   'formats/export.c',
   'formats/flows.c',
   'formats/importer.c',
+  'formats/json_check.c',
   'formats/json_tokens.c',
   'formats/json_values.c',
   'formats/kineto.c',

@@ -1,7 +1,14 @@
 #include "capture/formats/text.h"
 
+#include "capture/formats/json_check.h"
+#include "capture/formats/json_tokens.h"
+
 #include <inttypes.h>
 #include <math.h>
+
+enum {
+    MAX_VALUE_DEPTH = TL_JSON_MAX_DEPTH - 4 /* a trace, its list, an event and its arguments */
+};
 
 void tl_append_json_string(GString *out, const char *text)
 {
@@ -40,10 +47,10 @@ static void append_value(GString *out, const tl_event *arg)
         g_string_append_printf(out, "%" PRId64, arg->integer);
     else if (arg->kind == TL_VALUE_UINT)
         g_string_append_printf(out, "%" PRIu64, arg->bits);
-    else if (arg->kind == TL_VALUE_TEXT)
-        tl_append_json_string(out, arg->text);
-    else if (arg->kind == TL_VALUE_JSON)
+    else if (arg->kind == TL_VALUE_JSON && tl_is_json(arg->text, MAX_VALUE_DEPTH))
         g_string_append(out, arg->text);
+    else if (tl_event_has_text(arg))
+        tl_append_json_string(out, arg->text);
     else if (isfinite(arg->real))
         tl_append_real(out, arg->real);
     else
