@@ -2,6 +2,7 @@
 
 #include "analysis/groups.h"
 #include "analysis/intervals.h"
+#include "capture/hash.h"
 
 /* The spans that count for one step, or for all of a process's. Set `a` of the list is when
  * anything from activity `a` up was going on, so an activity's own time is the difference between
@@ -90,7 +91,7 @@ tl_breakdown *tl_break_down(const tl_table *table, const tl_step *steps, size_t 
     tl_groups *groups = tl_groups_new(offsetof(scope, at_least), sizeof(scope));
     g_autofree const scope **scope_of_step = g_new(const scope *, n_steps);
 
-    result->by_step = g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+    result->by_step = g_hash_table_new_full(tl_int64_hash, g_int64_equal, NULL, g_free);
     for (size_t i = 0; i < n_steps; i++) {
         g_hash_table_insert(result->by_step, (void *)&steps[i].id,
                             g_memdup2(&(tl_step_breakdown){&steps[i]}, sizeof(tl_step_breakdown)));

@@ -1,5 +1,7 @@
 #include "analysis/groups.h"
 
+#include "capture/hash.h"
+
 struct tl_groups {
     size_t key_size, row_size;
     GHashTable *by_key;
@@ -10,7 +12,7 @@ tl_groups *tl_groups_new(size_t key_size, size_t row_size)
 {
     tl_groups groups = {
         key_size, row_size,
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
+        g_hash_table_new_full(tl_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
         g_ptr_array_new_with_free_func(g_free)};
     return g_memdup2(&groups, sizeof groups);
 }

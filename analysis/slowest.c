@@ -1,6 +1,7 @@
 #include "analysis/slowest.h"
 
 #include "analysis/summary.h"
+#include "capture/hash.h"
 
 typedef struct {
     const tl_step *steps[2];
@@ -97,7 +98,7 @@ tl_step_comparison *tl_compare_steps(tl_source *source, const GArray *steps)
         g_ptr_array_add(by_duration, &g_array_index(steps, tl_step, i));
     g_ptr_array_sort(by_duration, compare_durations);
 
-    g_autoptr(GHashTable) by_name = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(tl_int64_hash, g_int64_equal);
     comparer self = {{by_duration->pdata[steps->len - 1], by_duration->pdata[(steps->len - 1) / 2]},
                      .by_name = by_name,
                      .differences = g_ptr_array_new_with_free_func(g_free)};

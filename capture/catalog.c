@@ -1,5 +1,7 @@
 #include "capture/catalog.h"
 
+#include "capture/hash.h"
+
 tl_catalog *tl_catalog_new(void)
 {
     tl_catalog *catalog = g_new(tl_catalog, 1);
@@ -13,7 +15,7 @@ tl_catalog *tl_catalog_new(void)
         .devices = g_ptr_array_new_with_free_func(tl_message_free),
         .texts = g_string_chunk_new(4096),
         .key = g_string_new(NULL),
-        .interned = g_hash_table_new(g_str_hash, g_str_equal),
+        .interned = g_hash_table_new(tl_str_hash, g_str_equal),
     };
     tl_catalog_intern(catalog, tl_text_of(""));
     return catalog;

@@ -1,5 +1,6 @@
 #include "capture/index.h"
 
+#include "capture/hash.h"
 #include "capture/walk.h"
 
 /* Steps that run one after another may still overlap a little, by rounding. */
@@ -50,7 +51,7 @@ tl_index *tl_index_new(const tl_source *source)
                         g_array_new(false, false, sizeof(launch_entry)),
                         new_series_array(),
                         new_series_array(),
-                        .by_number = g_hash_table_new(g_int64_hash, g_int64_equal)};
+                        .by_number = g_hash_table_new(tl_int64_hash, g_int64_equal)};
     return index;
 }
 

@@ -43,6 +43,7 @@ capture_lib = static_library(
   'formats/xspace_spool.c',
   'formats/xspace_steps.c',
   'formats/xspace_writer.c',
+  'hash.c',
   'index.c',
   'plain_spans.c',
   'preface.c',
@@ -57,6 +58,7 @@ capture_lib = static_library(
   'tap_samples.c',
   'tap_writer.c',
   'units.c',
+  'text_pool.c',
   'walk.c',
   dependencies: capture_dependencies,
 )

@@ -1,5 +1,7 @@
 #include "daemon/graph.h"
 
+#include "capture/hash.h"
+
 enum {
     MAX_NODES = 1 << 21,
     MAX_FACTS = 1 << 22,
@@ -37,7 +39,7 @@ struct graph {
 /* Of structs that start with their GUID. */
 static GHashTable *new_table(void)
 {
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    return g_hash_table_new_full(tl_int64_hash, g_int64_equal, g_free, NULL);
 }
 
 graph *graph_new(tl_catalog *catalog, graph_handlers handlers)
@@ -47,7 +49,7 @@ graph *graph_new(tl_catalog *catalog, graph_handlers handlers)
         (graph){catalog, handlers, new_table(), new_table(), new_table(), new_table(), new_table()};
     self->parked = g_array_new(false, false, sizeof(tl_message));
     self->facts =
-        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+        g_hash_table_new_full(tl_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     return self;
 }
 

@@ -1,5 +1,6 @@
 #include "daemon/graph_spans.h"
 
+#include "capture/hash.h"
 #include "common/stack.h"
 #include "daemon/graph.h"
 
@@ -313,10 +314,10 @@ graph_spans *graph_spans_new(feed to)
     graph_spans *self = g_new0(graph_spans, 1);
     self->to = to;
     self->graph = graph_new(to.catalog, (graph_handlers){on_argument, on_loss, self});
-    self->moments = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    self->moments = g_hash_table_new_full(tl_int64_hash, g_int64_equal, g_free, NULL);
     self->queue = g_array_new(false, false, sizeof(action));
     self->threads = g_array_new(false, true, sizeof(thread));
-    self->tracks_by_tid = g_hash_table_new(NULL, NULL);
+    self->tracks_by_tid = g_hash_table_new(tl_direct_hash, NULL);
     g_array_set_clear_func(self->queue, clear_action);
     g_array_set_clear_func(self->threads, clear_thread);
     return self;

@@ -1,5 +1,6 @@
 #include "daemon/pipe_source.h"
 
+#include "capture/hash.h"
 #include "common/clock.h"
 #include "daemon/footprint.h"
 #include "daemon/graph_spans.h"
@@ -38,8 +39,8 @@ pipe_source *pipe_source_new(const tl_metadata *metadata, feed to)
         .thread_id_size = TL_THREAD_ID_SIZE,
         .footprint = footprint_of(&to),
         .counters = g_array_new(false, true, sizeof(uint32_t)),
-        .described =
-            g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL),
+        .described = g_hash_table_new_full(tl_bytes_hash, g_bytes_equal,
+                                           (GDestroyNotify)g_bytes_unref, NULL),
         .backlogged = g_hash_table_new(NULL, NULL),
         .samples = g_array_new(false, false, sizeof(tl_sample)),
     };

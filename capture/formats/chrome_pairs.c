@@ -1,6 +1,7 @@
 #include "capture/formats/chrome_pairs.h"
 
 #include "capture/formats/importer.h"
+#include "capture/text_pool.h"
 
 #include <inttypes.h>
 
@@ -22,7 +23,7 @@ typedef struct {
 struct tl_chrome_pairs {
     bool is_async;
     GArray *edges, *args;
-    GStringChunk *texts;
+    tl_text_pool *texts;
     GString *key;
 };
 
@@ -30,7 +31,7 @@ tl_chrome_pairs *tl_chrome_pairs_new(bool is_async)
 {
     tl_chrome_pairs *self = g_new(tl_chrome_pairs, 1);
     *self = (tl_chrome_pairs){is_async, g_array_new(false, false, sizeof(edge)),
-                              g_array_new(false, false, sizeof(tl_event)), g_string_chunk_new(4096),
+                              g_array_new(false, false, sizeof(tl_event)), tl_text_pool_new(),
                               g_string_new(NULL)};
     return self;
 }
@@ -39,7 +40,7 @@ void tl_chrome_pairs_free(tl_chrome_pairs *pairs)
 {
     g_array_unref(pairs->edges);
     g_array_unref(pairs->args);
-    g_string_chunk_free(pairs->texts);
+    tl_text_pool_free(pairs->texts);
     g_string_free(pairs->key, true);
     g_free(pairs);
 }
@@ -52,7 +53,7 @@ static const char *stack_of(tl_chrome_pairs *self, const tl_chrome_event *event)
         g_string_append_printf(self->key, "%u %s\xFF%s", event->category, event->scope, event->id);
     else
         g_string_append_printf(self->key, "%" PRId64 " %u", event->tid.number, event->tid.text);
-    return g_string_chunk_insert_const(self->texts, self->key->str);
+    return tl_text_pool_keep(self->texts, self->key->str);
 }
 
 static void hold(tl_chrome_pairs *self, const tl_chrome_event *event, edge held, size_t n_args)
@@ -67,7 +68,7 @@ static void hold(tl_chrome_pairs *self, const tl_chrome_event *event, edge held,
     for (size_t i = 0; i < n_args; i++) {
         tl_event arg = event->args[i];
         if (tl_event_has_text(&arg))
-            arg.text = g_string_chunk_insert_const(self->texts, arg.text);
+            arg.text = tl_text_pool_keep(self->texts, arg.text);
         g_array_append_val(self->args, arg);
     }
 }

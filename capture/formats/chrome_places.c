@@ -1,6 +1,7 @@
 #include "capture/formats/chrome_places.h"
 
 #include "capture/formats/json_values.h"
+#include "capture/hash.h"
 
 #include <inttypes.h>
 
@@ -53,9 +54,9 @@ struct tl_chrome_places {
 static guint hash_address(const void *pointer)
 {
     const address *at = pointer;
-    return (guint)((((uint64_t)at->pid.number + at->pid.text) * 65599 + (uint64_t)at->tid.number +
-                    at->tid.text + ((uint64_t)at->device << 20)) %
-                   4294967291U);
+    const int64_t fields[] = {at->pid.number, at->pid.text, at->tid.number, at->tid.text,
+                              at->device};
+    return tl_hash(fields, sizeof fields);
 }
 
 static bool same_id(tl_chrome_id a, tl_chrome_id b)
@@ -77,7 +78,7 @@ tl_chrome_places *tl_chrome_places_new(tl_importer *importer)
                                tl_importer_source(importer)->catalog,
                                g_hash_table_new(hash_address, same_address),
                                g_ptr_array_new_with_free_func(g_free),
-                               g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                               g_hash_table_new_full(tl_str_hash, g_str_equal, g_free, NULL),
                                g_ptr_array_new(),
                                g_string_new(NULL),
                                g_array_new(false, false, sizeof(held_sample)),

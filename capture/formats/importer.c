@@ -1,6 +1,7 @@
 #include "capture/formats/importer.h"
 
 #include "capture/args.h"
+#include "capture/text_pool.h"
 #include "common/stack.h"
 
 enum {
@@ -29,7 +30,7 @@ typedef struct {
 struct tl_importer {
     tl_source source;
     GArray *spans, *args, *steps, *samples;
-    GStringChunk *texts;
+    tl_text_pool *texts;
     GArray *edges; /* by track, then time */
     GArray *async; /* by span: its id if it is detached, or 0 */
     uint32_t n_detached;
@@ -58,7 +59,7 @@ tl_source *tl_importer_source(tl_importer *importer)
 static const char *keep_text(tl_importer *self, const char *text)
 {
     g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-    return g_string_chunk_insert_const(self->texts, mended ? mended : text);
+    return tl_text_pool_keep(self->texts, mended ? mended : text);
 }
 
 void tl_importer_add_span(tl_importer *importer, uint32_t track, tl_span_kind kind, uint32_t name,
@@ -344,7 +345,7 @@ static void free_importer(tl_source *source)
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     tl_args_clear(&self->events);
-    g_string_chunk_free(self->texts);
+    tl_text_pool_free(self->texts);
     tl_source_clear(source);
     g_free(self);
 }
@@ -363,7 +364,7 @@ tl_importer *tl_importer_new(const char *format, uint32_t tick_ps)
         .args = g_array_new(false, false, sizeof(tl_event)),
         .steps = g_array_new(false, false, sizeof(stored_step)),
         .samples = g_array_new(false, false, sizeof(tl_sample)),
-        .texts = g_string_chunk_new(64 << 10),
+        .texts = tl_text_pool_new(),
         .edges = g_array_new(false, false, sizeof(edge)),
         .async = g_array_new(false, true, sizeof(uint32_t)),
         .open_ends = g_array_new(false, false, sizeof(int64_t)),

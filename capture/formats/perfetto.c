@@ -3,6 +3,7 @@
 #include "capture/formats/flows.h"
 #include "capture/formats/perfetto_tracks.h"
 #include "capture/formats/viewer.h"
+#include "capture/hash.h"
 
 #include <inttypes.h>
 
@@ -238,7 +239,7 @@ bool tl_export_perfetto(tl_source *source, FILE *file, tl_totals *ret, GError **
     g_autoptr(GArray) flows = tl_flows_find(source);
     g_autoptr(GArray) is_interned = g_array_new(false, true, sizeof(bool));
     g_autoptr(GHashTable) with_late_args =
-        g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+        g_hash_table_new_full(tl_int64_hash, g_int64_equal, g_free, NULL);
     const int64_t start = source->header->start_time;
 
     exporter self = {source, {{file}},    .origin_ns = MIN(tl_source_ns(source, start), 0),

@@ -1,5 +1,7 @@
 #include "capture/formats/viewer.h"
 
+#include "capture/hash.h"
+
 #include <inttypes.h>
 
 typedef struct {
@@ -24,7 +26,7 @@ char *tl_track_title(const tl_track *track)
 
 GHashTable *tl_claims_new(void)
 {
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    return g_hash_table_new_full(tl_int64_hash, g_int64_equal, g_free, NULL);
 }
 
 bool tl_claim(GHashTable *claims, int32_t pid, int64_t tid)

@@ -1,5 +1,6 @@
 #include "capture/formats/xspace_group.h"
 
+#include "capture/hash.h"
 #include "common/macros.h"
 
 #define NO_NODE UINT32_MAX
@@ -204,7 +205,7 @@ static void add_root(const tl_xspace *space, GArray *roots, uint32_t event, int6
 /* The step ids of the functions that input pipelines run, whose loops are not the model's. */
 static GHashTable *list_input_steps(const tl_xspace *space)
 {
-    GHashTable *ids = g_hash_table_new(g_int64_hash, g_int64_equal);
+    GHashTable *ids = g_hash_table_new(tl_int64_hash, g_int64_equal);
     for (guint i = 0; i < space->events->len; i++) {
         const tl_xevent *event = tl_xspace_event(space, i);
         const tl_event *id = tl_xevent_stat(space, event, XWORD_ID);

@@ -3,6 +3,7 @@
 #include "capture/formats/protobuf.h"
 #include "capture/formats/xspace.h"
 #include "capture/formats/xspace_group.h"
+#include "capture/hash.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -100,7 +101,7 @@ static uint32_t add_track(const tl_xspace *space, const tl_xline *line)
 
 static void add_tracks(const tl_xspace *space)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(tl_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < space->lines->len; i++) {
         tl_xline *line = &g_array_index(space->lines, tl_xline, i);
         const tl_xplane *plane = tl_xline_plane(space, line);
@@ -247,8 +248,7 @@ static void add_details(const tl_xspace *space, GArray *args, const char *detail
         if (known[i].name == XWORD_ARG_GRID || known[i].name == XWORD_ARG_BLOCK) {
             char list[72];
             snprintf(list, sizeof list, "[%" PRId64 ",%" PRId64 ",%" PRId64 "]", n[0], n[1], n[2]);
-            add_text(args, known[i].name, TL_VALUE_JSON,
-                     g_string_chunk_insert_const(space->texts, list));
+            add_text(args, known[i].name, TL_VALUE_JSON, g_string_chunk_insert(space->texts, list));
         } else {
             add_integer(args, known[i].name, n[0]);
         }
@@ -306,7 +306,7 @@ static bool is_own_step(const tl_xspace *space, const tl_xevent *event)
 
 static void add_own_steps(const tl_xspace *space, tl_importer *importer)
 {
-    g_autoptr(GHashTable) threads = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) threads = g_hash_table_new(tl_int64_hash, g_int64_equal);
     for (guint i = 0; i < space->lines->len; i++) {
         tl_xline *line = &g_array_index(space->lines, tl_xline, i);
         if (!tl_xline_plane(space, line)->is_gpu)

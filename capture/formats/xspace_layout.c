@@ -2,6 +2,7 @@
 
 #include "capture/formats/xspace_dialect.h"
 #include "capture/formats/xspace_schema.h"
+#include "capture/hash.h"
 
 typedef struct {
     tl_xwriter_line *line;
@@ -46,8 +47,8 @@ tl_xlayout *tl_xlayout_new(tl_xwriter *writer, const tl_catalog *catalog, bool k
                          catalog,
                          keeps_stream_names,
                          tl_xwriter_add_plane(writer, 0, XSPACE_HOST_PLANE),
-                         g_hash_table_new(NULL, NULL),
-                         g_hash_table_new(NULL, NULL),
+                         g_hash_table_new(tl_direct_hash, NULL),
+                         g_hash_table_new(tl_direct_hash, NULL),
                          g_new0(track_lines, catalog->tracks->len)};
 
     for (guint i = 0; i < catalog->devices->len; i++) {

@@ -2,6 +2,7 @@
  * follow the lines that use them. */
 #include "capture/formats/protobuf.h"
 #include "capture/formats/xspace_model.h"
+#include "capture/hash.h"
 
 #define ZLIB_CONST
 #include <zlib.h>
@@ -351,7 +352,7 @@ static void place_in_time(parser *self)
 
 static GHashTable *new_metadata_table(void)
 {
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL);
+    return g_hash_table_new_full(tl_int64_hash, g_int64_equal, g_free, NULL);
 }
 
 tl_xspace *tl_xspace_parse(const uint8_t *bytes, size_t size, tl_catalog *catalog)

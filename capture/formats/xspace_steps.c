@@ -1,5 +1,6 @@
 /* A group's extent in time, from its markers on the host and on the devices. */
 #include "capture/formats/xspace_group.h"
+#include "capture/hash.h"
 
 typedef struct {
     bool exists;
@@ -101,7 +102,7 @@ static extent step_extent(const group *self)
 void tl_xspace_add_steps(const tl_xspace *space, tl_importer *importer)
 {
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) by_id = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) by_id = g_hash_table_new(tl_int64_hash, g_int64_equal);
     bool uses_device = false;
 
     for (guint i = 0; i < space->events->len; i++) {

@@ -4,6 +4,7 @@
 #include "capture/formats/protobuf.h"
 #include "capture/formats/xspace_schema.h"
 #include "capture/formats/xspace_spool.h"
+#include "capture/hash.h"
 
 #define FIRST_SPARE_LINE (1 << 30) /* above any thread id of Linux */
 
@@ -90,8 +91,8 @@ tl_xwriter_plane *tl_xwriter_add_plane(tl_xwriter *writer, int64_t id, const cha
     *plane = (tl_xwriter_plane){
         .order = writer->planes->len,
         .lines = g_ptr_array_new_with_free_func(free_line),
-        .line_ids = g_hash_table_new(g_int64_hash, g_int64_equal),
-        .stat_ids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .line_ids = g_hash_table_new(tl_int64_hash, g_int64_equal),
+        .stat_ids = g_hash_table_new_full(tl_str_hash, g_str_equal, g_free, NULL),
         .metadata_ids = g_hash_table_new(NULL, NULL),
         .writer = writer,
     };
