@@ -1,6 +1,7 @@
 #include "capture/walk.h"
 
 #include "capture/args.h"
+#include "capture/hash.h"
 
 enum {
     MAX_ARGS = 1024,
@@ -533,7 +534,7 @@ static tl_walker *new_walker(tl_source *source, const tl_catalog *catalog,
                         tl_sieve_new(filter, catalog),
                         {.first_time = INT64_MAX, .last_time = INT64_MIN},
                         g_ptr_array_new_with_free_func(free_track),
-                        g_hash_table_new_full(g_int64_hash, g_int64_equal, free_detached, NULL)};
+                        g_hash_table_new_full(tl_int64_hash, g_int64_equal, free_detached, NULL)};
     if (!visitor->span && !visitor->plain_spans)
         self->visitor.plain_spans = tl_ignore_plain_spans;
     return self;
