@@ -2,6 +2,11 @@
 
 #include "common/stack.h"
 
+/* Far above what a writer makes, yet a few packed bytes cannot be many millions of events. */
+enum {
+    MAX_CODE_BYTES = 1 << 20
+};
+
 void tl_event_decoder_clear(tl_event_decoder *decoder)
 {
     for (size_t i = 0; i < TL_EVENT_COLUMN_COUNT; i++)
@@ -47,7 +52,8 @@ bool tl_event_decoder_start(tl_event_decoder *decoder, const tl_block *block, tl
     for (size_t i = 0; i < TL_EVENT_COLUMN_COUNT; i++)
         decoder->columns[i] = tl_column_read(&payload, decoder->zstd, &decoder->scratch[i]);
 
-    decoder->failed = payload.failed || decoder->opening.failed;
+    decoder->failed = payload.failed || decoder->opening.failed ||
+                      decoder->columns[TL_COLUMN_CODES].left > MAX_CODE_BYTES;
     return !decoder->failed;
 }
 
