@@ -168,7 +168,7 @@ void tl_chrome_take_metadata(tl_chrome_places *places, const tl_chrome_event *ev
     if (!text)
         return;
 
-    g_autofree char *trimmed = g_strchomp(g_strdup(text));
+    g_autofree char *trimmed = g_strchomp(tl_shared_name(text));
     uint32_t name = tl_catalog_intern(places->catalog, tl_text_of(trimmed));
     if (strcmp(what, "process_name") == 0)
         process_at(places, event->pid)->name = name;

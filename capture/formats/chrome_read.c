@@ -98,9 +98,11 @@ static void take_instant(reader *self, const tl_chrome_event *event)
 
 static void take_counters(reader *self, const tl_chrome_event *event)
 {
+    g_autofree char *category = tl_shared_name(tl_catalog_name(self->catalog, event->name));
+    g_autofree char *set = tl_shared_name(event->id);
     tl_counter counter = TL__COUNTER__INIT;
-    counter.category = (char *)tl_catalog_name(self->catalog, event->name);
-    counter.counter_set = (char *)event->id;
+    counter.category = category;
+    counter.counter_set = set;
 
     bool has_other_value = false;
     for (size_t i = 0; i < event->n_args - (event->category != 0); i++) {

@@ -51,6 +51,12 @@ void tl_set_text(char **field, const char *text)
     *field = g_utf8_make_valid(text, -1);
 }
 
+char *tl_shared_name(const char *text)
+{
+    tl_text start = tl_text_shorten(text, TL_MAX_SHARED_NAME);
+    return g_strndup(start.data, start.size);
+}
+
 tl_source *tl_importer_source(tl_importer *importer)
 {
     return &importer->source;
@@ -227,28 +233,29 @@ static void lay_out_steps(tl_importer *self)
         uint32_t track;
         int64_t busy_until;
     } lane;
-    g_autoptr(GArray) lanes = g_array_new(false, false, sizeof(lane));
+    GQueue lanes =
+        G_QUEUE_INIT; /* they are taken in turn, so the first has been busy for longest */
     GPtrArray *tracks = self->source.catalog->tracks;
-    guint oldest = 0; /* lanes are taken in turn, so this one has been busy for longest */
 
     for (guint i = 0; i < self->steps->len; i++) {
         const stored_step *step = &g_array_index(self->steps, stored_step, i);
-        if (i == 0 || step[-1].track != step->track) {
-            g_array_set_size(lanes, 0);
-            g_array_append_vals(lanes, &(lane){step->track, INT64_MIN}, 1);
-            oldest = 0;
-        }
-        if (g_array_index(lanes, lane, oldest).busy_until > step->start) {
-            lane copy = {tl_catalog_add(tracks, tracks->pdata[step->track])};
-            g_array_insert_val(lanes, oldest, copy);
+        if (i == 0 || step[-1].track != step->track)
+            g_queue_clear_full(&lanes, g_free);
+
+        const lane *oldest = g_queue_peek_head(&lanes);
+        lane taken = {step->track, step->end};
+        if (oldest && oldest->busy_until > step->start) {
+            taken.track = tl_catalog_add(tracks, tracks->pdata[step->track]);
+        } else if (oldest) {
+            taken.track = oldest->track;
+            g_free(g_queue_pop_head(&lanes));
         }
 
-        lane *taken = &g_array_index(lanes, lane, oldest);
-        taken->busy_until = step->end;
-        oldest = (oldest + 1) % lanes->len;
-        add_edge(self, (edge){taken->track, {{step->start}, .type = TL_EVENT_STEP_BEGIN}, step});
-        add_edge(self, (edge){taken->track, {{step->end}, .type = TL_EVENT_STEP_END}});
+        g_queue_push_tail(&lanes, g_memdup2(&taken, sizeof taken));
+        add_edge(self, (edge){taken.track, {{step->start}, .type = TL_EVENT_STEP_BEGIN}, step});
+        add_edge(self, (edge){taken.track, {{step->end}, .type = TL_EVENT_STEP_END}});
     }
+    g_queue_clear_full(&lanes, g_free);
 }
 
 static void emit(tl_importer *self, tl_event event)

@@ -7,6 +7,10 @@
 
 #define TL_UNFINISHED INT64_MAX
 
+enum {
+    TL_MAX_SHARED_NAME = 512
+};
+
 typedef struct tl_importer tl_importer;
 
 tl_importer *tl_importer_new(const char *format, uint32_t tick_ps);
@@ -33,6 +37,10 @@ void tl_importer_set_rounding(tl_importer *importer, uint64_t ticks);
  * holds the wall time of tick 0, if `knows_wall_time`. `damage` may be NULL. The caller frees the
  * source, which is the importer. */
 tl_source *tl_importer_finish(tl_importer *importer, bool knows_wall_time, const char *damage);
+
+/* A copy of the start of `text`. For a name that any number of tracks, counters or steps may each
+ * hold a copy of. */
+char *tl_shared_name(const char *text);
 
 /* For the text in a header or another message of the catalog. */
 void tl_set_text(char **field, const char *text);

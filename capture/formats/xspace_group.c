@@ -330,8 +330,8 @@ static void name_groups(graph *self, const GArray *chosen)
         if (!tl_arg_integer(stat_of(space, iter_nums[at], XWORD_ITER_NUM), &number))
             tl_arg_integer(stat_of(space, step_nums[at], XWORD_STEP_NUM), &number);
 
-        g_autofree char *name = g_strdup_printf("%s %" G_GINT64_FORMAT,
-                                                type ? type : tl_xevent_name(space, event), number);
+        g_autofree char *stem = tl_shared_name(type ? type : tl_xevent_name(space, event));
+        g_autofree char *name = g_strdup_printf("%s %" G_GINT64_FORMAT, stem, number);
         event->step_name = tl_catalog_intern(space->catalog, tl_text_of(name));
     }
 }

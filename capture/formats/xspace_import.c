@@ -86,14 +86,14 @@ static uint32_t add_track(const tl_xspace *space, const tl_xline *line)
 {
     const tl_xplane *plane = tl_xline_plane(space, line);
     const char *plane_name = tl_catalog_name(space->catalog, plane->name);
-    const char *line_name = tl_catalog_name(space->catalog, line->name);
+    g_autofree char *line_name = tl_shared_name(tl_catalog_name(space->catalog, line->name));
     bool is_usual = plane->is_gpu || strcmp(plane_name, XSPACE_HOST_PLANE) == 0;
     g_autofree char *name = g_strjoin(" ", plane_name, line_name, NULL);
 
     tl_track track = TL__TRACK__INIT;
     track.id = space->catalog->tracks->len;
     track.tid = line->id;
-    track.name = is_usual ? (char *)line_name : name;
+    track.name = is_usual ? line_name : name;
     track.is_device = plane->is_gpu;
     track.device = plane->is_gpu ? device_index(space, plane) : 0;
     return tl_catalog_add(space->catalog->tracks, &track);

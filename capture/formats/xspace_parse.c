@@ -1,5 +1,6 @@
 /* XSpace's bytes, into the model. A plane is read in several passes, since its tables of names
  * follow the lines that use them. */
+#include "capture/formats/importer.h"
 #include "capture/formats/protobuf.h"
 #include "capture/formats/xspace_model.h"
 #include "capture/hash.h"
@@ -11,6 +12,12 @@ enum {
     MAX_STATS = 1024,   /* of one event */
     MAX_TEXT = 1 << 16, /* longer values are whole programs, not descriptions */
     MAX_BYTES = 256,
+
+    /* Events share names and stats, and all that reads an event pays for them again. So much may be
+     * repeated, in bytes: a real file stays far below. */
+    FREE_REPEATS = 64 << 20,
+    REPEATS_A_BYTE = 1024,
+    STAT_WEIGHT = 64,
 };
 
 #define MAX_RELATIVE_NS INT64_C(1000000000000000) /* 11 days; picoseconds overflow at 106 */
@@ -20,6 +27,7 @@ typedef struct {
     uint64_t id;
     uint32_t name;
     tl_xstats stats;
+    size_t weight; /* of its name and stats */
 } metadata;
 
 typedef struct {
@@ -28,12 +36,27 @@ typedef struct {
     const uint8_t *damage;                      /* the earliest, or NULL */
     GHashTable *event_metadata, *stat_metadata; /* of the plane being read */
     uint64_t n_timeless;
+    int64_t repeats_left;
 } parser;
 
 static void mark_damage(parser *self, const uint8_t *at)
 {
     if (!self->damage || at < self->damage)
         self->damage = at;
+}
+
+/* False, and the file is damaged at `at`, once it has repeated too much. */
+static bool may_repeat(parser *self, size_t weight, const uint8_t *at)
+{
+    self->repeats_left -= (int64_t)weight;
+    if (self->repeats_left < 0)
+        mark_damage(self, at);
+    return self->repeats_left >= 0;
+}
+
+static size_t name_size(const parser *self, uint32_t name)
+{
+    return strlen(tl_catalog_name(self->space->catalog, name));
 }
 
 static bool follows_damage(const parser *self, const tl_reader *in)
@@ -96,8 +119,8 @@ static const char *keep_inflated(parser *self, tl_reader packed)
 static const char *referred_text(parser *self, uint64_t id)
 {
     const metadata *found = g_hash_table_lookup(self->stat_metadata, &id);
-    const char *text = found ? tl_catalog_name(self->space->catalog, found->name) : NULL;
-    return text && strnlen(text, MAX_TEXT + 1) <= MAX_TEXT ? text : NULL;
+    bool fits = found && found->weight <= MAX_TEXT;
+    return fits ? tl_catalog_name(self->space->catalog, found->name) : NULL;
 }
 
 /* False if there is no value worth keeping. */
@@ -123,25 +146,32 @@ static bool read_value(parser *self, const tl_pb_field *field, tl_event *ret)
     return ret->text;
 }
 
-/* `run` must be the last of the space's stats. */
-static void read_stat(parser *self, tl_reader in, tl_xstats *run)
+/* `run` must be the last of the space's stats. Returns the stat's weight. */
+static size_t read_stat(parser *self, tl_reader in, tl_xstats *run)
 {
-    tl_event stat = {.type = TL_EVENT_ARG};
+    const uint8_t *start = in.next;
     uint64_t id = 0;
-    bool has_value = false;
+    tl_pb_field value = {0};
     for (tl_pb_field field; next_field(self, &in, &field);) {
         if (field.number == XSTAT_METADATA_ID)
             id = field.value;
         else if (field.number <= XSTAT_GZIP)
-            has_value = read_value(self, &field, &stat);
+            value = field;
     }
 
+    tl_event stat = {.type = TL_EVENT_ARG};
     const metadata *key = g_hash_table_lookup(self->stat_metadata, &id);
-    if (key && has_value && run->count < MAX_STATS) {
-        stat.name = key->name;
-        g_array_append_val(self->space->stats, stat);
-        run->count++;
-    }
+    if (!key || !value.number || run->count == MAX_STATS || !may_repeat(self, 0, start) ||
+        !read_value(self, &value, &stat))
+        return 0;
+
+    stat.name = key->name;
+    g_array_append_val(self->space->stats, stat);
+    run->count++;
+
+    size_t weight = STAT_WEIGHT + key->weight + (tl_event_has_text(&stat) ? strlen(stat.text) : 0);
+    may_repeat(self, weight, start);
+    return weight;
 }
 
 static tl_xstats new_run(const parser *self)
@@ -168,10 +198,11 @@ static void read_metadata(parser *self, tl_reader entry, GHashTable *table)
         else if (field.number == XMETADATA_DISPLAY_NAME)
             display_name = name_in(self, field.body);
         else if (field.number == XMETADATA_STAT && table == self->event_metadata)
-            read_stat(self, field.body, &read->stats);
+            read->weight += read_stat(self, field.body, &read->stats);
     }
     if (!read->name || tl_xstats_find(self->space, read->stats, XWORD_OWN_KIND))
         read->name = display_name;
+    read->weight += name_size(self, read->name);
     self->space->defines_groups |= table == self->stat_metadata && read->name == XWORD_GROUP_ID;
     g_hash_table_add(table, read);
 }
@@ -201,7 +232,7 @@ static void read_event(parser *self, tl_reader in, tl_xplane *plane)
     uint64_t id = 0;
     int64_t duration = 0;
     bool is_aggregate = false;
-    const uint8_t *end = in.next + in.left;
+    const uint8_t *start = in.next, *end = in.next + in.left;
 
     for (tl_pb_field field; next_field(self, &in, &field);) {
         if (field.number == XEVENT_METADATA_ID)
@@ -224,6 +255,8 @@ static void read_event(parser *self, tl_reader in, tl_xplane *plane)
         return;
     }
     const metadata *shared = event_metadata(self, id);
+    if (!may_repeat(self, shared->weight, start))
+        return;
     event.name = shared->name;
     event.shared_stats = shared->stats;
     event.end = event.start + duration;
@@ -259,6 +292,13 @@ static void read_task(tl_xspace *space, tl_xstats stats)
     space->is_own_grouped = is_grouped;
 }
 
+/* Each of its lines looks at the name again. */
+static uint32_t plane_name_in(parser *self, tl_reader body)
+{
+    body.left = MIN(body.left, TL_MAX_SHARED_NAME);
+    return name_in(self, body);
+}
+
 static void read_plane(parser *self, tl_reader whole)
 {
     tl_xplane plane = {0};
@@ -270,7 +310,7 @@ static void read_plane(parser *self, tl_reader whole)
         if (field.number == XPLANE_ID)
             plane.id = (int64_t)field.value;
         else if (field.number == XPLANE_NAME)
-            plane.name = name_in(self, field.body);
+            plane.name = plane_name_in(self, field.body);
         else if (field.number == XPLANE_STAT_METADATA)
             read_metadata(self, field.body, self->stat_metadata);
     }
@@ -376,10 +416,15 @@ tl_xspace *tl_xspace_parse(const uint8_t *bytes, size_t size, tl_catalog *catalo
 
     g_autoptr(GHashTable) events = new_metadata_table();
     g_autoptr(GHashTable) stats = new_metadata_table();
-    parser self = {space, bytes + size, NULL, events, stats};
+    parser self = {space, bytes + size,
+                   NULL,  events,
+                   stats, .repeats_left = FREE_REPEATS + (int64_t)size * REPEATS_A_BYTE};
     read_space(&self, tl_reader_of(bytes, size));
     place_in_time(&self);
-    if (self.damage) /* a cut may fall inside a number */
+    if (self.repeats_left < 0)
+        space->damage = g_strdup_printf("the file repeats far more than it holds at byte %td",
+                                        self.damage - bytes);
+    else if (self.damage) /* a cut may fall inside a number */
         space->damage = g_strdup_printf(
             "the file is %s at byte %td",
             self.end - self.damage <= TL_VARINT_MAX ? "cut short" : "damaged", self.damage - bytes);
