@@ -22,6 +22,7 @@ typedef struct {
     uint64_t clock_high; /* the bits that records leave out */
     uint64_t lost, lost_ends;
     int64_t last_time;
+    bool has_gap; /* in this chunk */
 } position;
 
 struct tl_ring_reader {
@@ -166,6 +167,7 @@ static void move_to_chunk(tl_ring_reader *reader, position *at, uint32_t new_hea
 
     at->head = new_head;
     at->word = 0;
+    at->has_gap = false;
     atomic_store_explicit(&ring->slots[reader->slot].head, new_head, memory_order_relaxed);
     reader->chunks_due[old / 64] &= ~bit_of(old);
     /* Pairs with the acquire in the agent's take_chunk(). */
@@ -212,6 +214,18 @@ static progress decode_arg(tl_ring_reader *reader, uint64_t *payload, size_t cou
     return GO_ON;
 }
 
+/* A writer resumes in a new chunk. Each gap can be thousands of events, so hold it to that. */
+static progress decode_gap(tl_ring_reader *reader, position *at, const uint64_t *payload)
+{
+    if (at->has_gap)
+        return fail(reader, "the shared memory holds a chunk with two gaps");
+
+    at->has_gap = true;
+    emit_loss(reader, at, payload[0], payload[1]);
+    emit_many(reader, TL_EVENT_LOST_BEGIN, payload[2]);
+    return GO_ON;
+}
+
 static progress decode_record(tl_ring_reader *reader, position *at, uint64_t first,
                               uint64_t *payload, size_t count)
 {
@@ -234,9 +248,7 @@ static progress decode_record(tl_ring_reader *reader, position *at, uint64_t fir
         emit(reader, (tl_event){.type = TL_EVENT_CUT});
         return GO_ON;
     case TL_RECORD_GAP:
-        emit_loss(reader, at, payload[0], payload[1]);
-        emit_many(reader, TL_EVENT_LOST_BEGIN, payload[2]);
-        return GO_ON;
+        return decode_gap(reader, at, payload);
     case TL_RECORD_WAIT:
         emit(reader, (tl_event){.type = TL_EVENT_WAIT,
                                 .integer = tl_timebase_duration(timebase, payload[0])});
