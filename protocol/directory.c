@@ -128,7 +128,9 @@ static tl_reader table_record(pointer_table table, size_t index)
     return tl_reader_at(table.start, tl_read_u32(&entry));
 }
 
-static tl_text read_record_string(tl_reader *fields, tl_reader record)
+/* `text_left` starts as the body's size. Records that shared text could pass that many times over.
+ */
+static tl_text read_record_string(tl_reader *fields, tl_reader record, int64_t *text_left)
 {
     uint32_t offset = tl_read_u32(fields);
     if (offset == 0)
@@ -136,17 +138,18 @@ static tl_text read_record_string(tl_reader *fields, tl_reader record)
 
     tl_reader at = tl_reader_at(record, offset);
     tl_text text = tl_read_string(&at);
-    fields->failed |= at.failed;
+    *text_left -= (int64_t)text.size;
+    fields->failed |= at.failed || *text_left < 0;
     return text;
 }
 
 /* Devices and counter sets are alike on the wire. */
-static bool read_named_pair(tl_reader record, uint16_t *ret_uid, uint16_t *ret_number,
-                            tl_text *ret_name)
+static bool read_named_pair(tl_reader record, int64_t *text_left, uint16_t *ret_uid,
+                            uint16_t *ret_number, tl_text *ret_name)
 {
     tl_reader fields = record;
     read_pair(&fields, ret_uid, ret_number);
-    *ret_name = read_record_string(&fields, record);
+    *ret_name = read_record_string(&fields, record, text_left);
     return !fields.failed;
 }
 
@@ -177,7 +180,7 @@ const tl_pipe_counter_set *tl_directory_set(const tl_directory *directory, uint1
 }
 
 static tl_problem decode_devices_and_sets(pointer_table devices, pointer_table sets,
-                                          tl_directory *ret)
+                                          int64_t *text_left, tl_directory *ret)
 {
     ret->devices = calloc(devices.count + 1, sizeof *ret->devices);
     ret->sets = calloc(sets.count + 1, sizeof *ret->sets);
@@ -186,13 +189,14 @@ static tl_problem decode_devices_and_sets(pointer_table devices, pointer_table s
 
     for (; ret->n_devices < devices.count; ret->n_devices++) {
         tl_pipe_device *device = &ret->devices[ret->n_devices];
-        if (!read_named_pair(table_record(devices, ret->n_devices), &device->uid, &device->cores,
-                             &device->name))
+        if (!read_named_pair(table_record(devices, ret->n_devices), text_left, &device->uid,
+                             &device->cores, &device->name))
             return out_of_bounds;
     }
     for (; ret->n_sets < sets.count; ret->n_sets++) {
         tl_pipe_counter_set *set = &ret->sets[ret->n_sets];
-        if (!read_named_pair(table_record(sets, ret->n_sets), &set->uid, &set->count, &set->name))
+        if (!read_named_pair(table_record(sets, ret->n_sets), text_left, &set->uid, &set->count,
+                             &set->name))
             return out_of_bounds;
     }
 
@@ -203,16 +207,16 @@ static tl_problem decode_devices_and_sets(pointer_table devices, pointer_table s
 }
 
 static tl_problem decode_counter(tl_reader record, const tl_directory *directory,
-                                 uint8_t *uids_taken, tl_pipe_counter *ret)
+                                 uint8_t *uids_taken, int64_t *text_left, tl_pipe_counter *ret)
 {
     tl_reader fields = record;
     read_pair(&fields, &ret->max_uid, &ret->uid);
     read_pair(&fields, &ret->device, &ret->counter_set);
     read_pair(&fields, &ret->class, &ret->interpolation);
     ret->multiplier = tl_read_double(&fields);
-    ret->name = read_record_string(&fields, record);
-    ret->description = read_record_string(&fields, record);
-    ret->units = read_record_string(&fields, record);
+    ret->name = read_record_string(&fields, record, text_left);
+    ret->description = read_record_string(&fields, record, text_left);
+    ret->units = read_record_string(&fields, record, text_left);
 
     if (fields.failed)
         return out_of_bounds;
@@ -231,7 +235,7 @@ static tl_problem decode_counter(tl_reader record, const tl_directory *directory
     return NULL;
 }
 
-static tl_problem decode_categories(pointer_table categories, tl_directory *ret)
+static tl_problem decode_categories(pointer_table categories, int64_t *text_left, tl_directory *ret)
 {
     uint8_t uids_taken[UID_COUNT / 8] = {0};
     tl_buffer counters = {0};
@@ -243,12 +247,12 @@ static tl_problem decode_categories(pointer_table categories, tl_directory *ret)
         tl_reader record = table_record(categories, ret->n_categories), fields = record;
         pointer_table table = read_table(&fields, record);
         ret->categories[ret->n_categories++] =
-            (tl_pipe_category){read_record_string(&fields, record), table.count};
+            (tl_pipe_category){read_record_string(&fields, record, text_left), table.count};
         problem = fields.failed ? out_of_bounds : NULL;
 
         for (size_t i = 0; !problem && i < table.count; i++) {
             tl_pipe_counter counter;
-            problem = decode_counter(table_record(table, i), ret, uids_taken, &counter);
+            problem = decode_counter(table_record(table, i), ret, uids_taken, text_left, &counter);
             tl_put_bytes(&counters, &counter, sizeof counter);
         }
     }
@@ -267,8 +271,12 @@ tl_problem tl_directory_decode(tl_reader body, tl_directory *ret)
     *ret = (tl_directory){0};
     if (fields.failed)
         return out_of_bounds;
-    tl_problem problem = decode_devices_and_sets(devices, sets, ret);
-    return problem ? problem : decode_categories(categories, ret);
+
+    int64_t text_left = (int64_t)body.left;
+    tl_problem problem = decode_devices_and_sets(devices, sets, &text_left, ret);
+    if (!problem)
+        problem = decode_categories(categories, &text_left, ret);
+    return text_left < 0 ? "the counter directory refers to more text than it holds" : problem;
 }
 
 void tl_directory_clear(tl_directory *directory)
