@@ -1,6 +1,7 @@
 #include "daemon/graph.h"
 
 #include "capture/hash.h"
+#include "common/macros.h"
 
 enum {
     MAX_NODES = 1 << 21,
@@ -23,6 +24,12 @@ typedef struct {
     uint64_t guid, name;
 } event_class;
 
+/* A relationship that needs a label that has not come. */
+typedef struct {
+    uint64_t awaited, serial;
+    tl_message message;
+} waiter;
+
 struct graph {
     tl_catalog *catalog;
     graph_handlers handlers;
@@ -30,8 +37,9 @@ struct graph {
     /* Clients send other labels again before each use, so those need not be kept for long. */
     GHashTable *known_labels, *labels, *older_labels;
     GQueue forgettable;
-    GArray *parked; /* tl_message */
-    bool has_new_labels;
+    GSequence *parked; /* waiters, by what they await */
+    GArray *woken;     /* those whose label has come since the last retry */
+    uint64_t n_ever_parked;
     GHashTable *facts;
     uint64_t label_bytes, older_label_bytes, fact_bytes;
 };
@@ -47,7 +55,8 @@ graph *graph_new(tl_catalog *catalog, graph_handlers handlers)
     graph *self = g_new(graph, 1);
     *self =
         (graph){catalog, handlers, new_table(), new_table(), new_table(), new_table(), new_table()};
-    self->parked = g_array_new(false, false, sizeof(tl_message));
+    self->parked = g_sequence_new(g_free);
+    self->woken = g_array_new(false, false, sizeof(waiter));
     self->facts =
         g_hash_table_new_full(tl_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
     return self;
@@ -59,7 +68,8 @@ void graph_free(graph *self)
                             self->labels, self->older_labels, self->facts};
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
         g_hash_table_unref(tables[i]);
-    g_array_unref(self->parked);
+    g_sequence_free(self->parked);
+    g_array_unref(self->woken);
     g_free(self);
 }
 
@@ -126,6 +136,47 @@ static const label *find_label(const graph *self, uint64_t guid)
     return found ? found : g_hash_table_lookup(self->older_labels, &guid);
 }
 
+static int compare_awaited(const void *a, const void *b, void *unused)
+{
+    (void)unused;
+    return TL_ORDER(((const waiter *)a)->awaited, ((const waiter *)b)->awaited);
+}
+
+static int compare_serials(const void *a, const void *b)
+{
+    return TL_ORDER(((const waiter *)a)->serial, ((const waiter *)b)->serial);
+}
+
+static void drop_old_waiters(graph *self)
+{
+    GSequenceIter *at = g_sequence_get_begin_iter(self->parked), *next;
+    for (; !g_sequence_iter_is_end(at); at = next) {
+        const waiter *each = g_sequence_get(at);
+        next = g_sequence_iter_next(at);
+        if (self->n_ever_parked - each->serial > MAX_PARKED / 2)
+            g_sequence_remove(at);
+    }
+}
+
+static void park(graph *self, waiter added)
+{
+    uint64_t attribute = added.message.relationship.attribute;
+    added.awaited = find_label(self, attribute) ? added.message.relationship.tail : attribute;
+    if (g_sequence_get_length(self->parked) == MAX_PARKED)
+        drop_old_waiters(self);
+    g_sequence_insert_sorted(self->parked, g_memdup2(&added, sizeof added), compare_awaited, NULL);
+}
+
+static void wake_waiters(graph *self, uint64_t guid)
+{
+    GSequenceIter *at;
+    while (!g_sequence_is_empty(self->parked) &&
+           (at = g_sequence_lookup(self->parked, &(waiter){guid}, compare_awaited, NULL))) {
+        g_array_append_vals(self->woken, g_sequence_get(at), 1);
+        g_sequence_remove(at);
+    }
+}
+
 static void add_label(graph *self, uint64_t guid, tl_text text)
 {
     text.size = MIN(text.size, MAX_TEXT);
@@ -146,7 +197,7 @@ static void add_label(graph *self, uint64_t guid, tl_text text)
         self->label_bytes +=
             strlen(added->text) + (replaced ? -strlen(replaced->text) : ENTRY_OVERHEAD);
     g_hash_table_add(added->meaning == TL_LABEL_OTHER ? self->labels : self->known_labels, added);
-    self->has_new_labels = true;
+    wake_waiters(self, guid);
 }
 
 static void add_fact(graph *self, const tl_fact *fact)
@@ -290,28 +341,25 @@ void graph_add(graph *self, const tl_message *message)
 {
     if (message->type == TL_MESSAGE_LABEL) {
         add_label(self, message->guid, message->label);
+        if (self->woken->len >= MAX_PARKED)
+            graph_retry(self);
     } else if (message->type == TL_MESSAGE_EVENT_CLASS) {
         event_class class = {message->guid, message->class_name};
         g_hash_table_add(self->classes, g_memdup2(&class, sizeof class));
     } else if (message->type == TL_MESSAGE_RELATIONSHIP && !apply_relationship(self, message)) {
-        if (self->parked->len == MAX_PARKED)
-            g_array_remove_range(self->parked, 0, MAX_PARKED / 2);
-        g_array_append_vals(self->parked, message, 1);
+        park(self, (waiter){.serial = self->n_ever_parked++, .message = *message});
     }
 }
 
 void graph_retry(graph *self)
 {
-    if (!self->has_new_labels)
-        return;
-
-    tl_message *parked = (tl_message *)self->parked->data;
-    guint n_left = 0;
-    for (guint i = 0; i < self->parked->len; i++)
-        if (!apply_relationship(self, &parked[i]))
-            parked[n_left++] = parked[i];
-    g_array_set_size(self->parked, n_left);
-    self->has_new_labels = false;
+    g_array_sort(self->woken, compare_serials);
+    for (guint i = 0; i < self->woken->len; i++) {
+        const waiter *each = &g_array_index(self->woken, waiter, i);
+        if (!apply_relationship(self, &each->message))
+            park(self, *each);
+    }
+    g_array_set_size(self->woken, 0);
 }
 
 bool graph_span_name(const graph *self, const graph_node *node, uint32_t *ret)

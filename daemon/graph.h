@@ -38,7 +38,7 @@ void graph_free(graph *self);
 /* Takes any message but an event or an execution relationship. */
 void graph_add(graph *self, const tl_message *message);
 
-/* Looks again at relationships whose labels had not come. Call it after each packet. */
+/* Looks again at relationships whose labels have now come. Call it after each packet. */
 void graph_retry(graph *self);
 
 /* Roughly how many bytes it holds outside the catalog. */

@@ -24,7 +24,7 @@ struct pipe_source {
     int64_t clock_offset;
 
     GArray *counters;      /* as pipe_source_counters() describes */
-    GHashTable *described; /* every counter so far, packed, to 1 + its index */
+    GHashTable *described; /* every counter so far, packed, to 1 + the index of its first core */
     GHashTable *backlogged;
     GArray *samples;
 };
@@ -86,20 +86,33 @@ static char *keep_text(GStringChunk *texts, tl_text text)
     return g_string_chunk_insert_len(texts, text.data, (gssize)MIN(text.size, MAX_COUNTER_TEXT));
 }
 
-static uint32_t counter_index(pipe_source *self, const tl_counter *counter)
+/* Sets *ret to 1 + the index of its first core. */
+static tl_problem define_cores(pipe_source *self, tl_counter counter, uint32_t n_cores,
+                               uint32_t *ret)
 {
-    g_autoptr(GBytes) packed = tl_message_pack(counter);
-    uint32_t known = GPOINTER_TO_UINT(g_hash_table_lookup(self->described, packed));
-    if (!known) {
-        known = 1 + tl_catalog_add(self->to.catalog->counters, counter);
-        g_hash_table_insert(self->described, g_bytes_ref(packed), GUINT_TO_POINTER(known));
-        self->described_bytes += g_bytes_get_size(packed);
+    counter.core = (int32_t)n_cores;
+    g_autoptr(GBytes) packed = tl_message_pack(&counter);
+    *ret = GPOINTER_TO_UINT(g_hash_table_lookup(self->described, packed));
+    if (*ret)
+        return NULL;
+
+    GPtrArray *counters = self->to.catalog->counters;
+    tl_problem problem =
+        counters->len + n_cores > MAX_COUNTERS ? "it has described too many counters" : NULL;
+    *ret = 1 + counters->len;
+    self->described_bytes += g_bytes_get_size(packed);
+    for (uint32_t core = 0; core < n_cores && !problem; core++) {
+        counter.core = n_cores > 1 ? (int32_t)core : -1;
+        tl_catalog_add(counters, &counter);
+        problem = weigh(self);
     }
-    return known - 1;
+    if (!problem)
+        g_hash_table_insert(self->described, g_bytes_ref(packed), GUINT_TO_POINTER(*ret));
+    return problem;
 }
 
-static void add_counter(pipe_source *self, const tl_directory *directory, tl_text category,
-                        const tl_pipe_counter *wire)
+static tl_problem add_counter(pipe_source *self, const tl_directory *directory, tl_text category,
+                              const tl_pipe_counter *wire)
 {
     g_autoptr(GStringChunk) texts = g_string_chunk_new(MAX_COUNTER_TEXT);
     tl_counter counter = TL__COUNTER__INIT;
@@ -116,11 +129,16 @@ static void add_counter(pipe_source *self, const tl_directory *directory, tl_tex
     counter.is_absolute = wire->class == TL_PIPE_ABSOLUTE;
     counter.multiplier = wire->multiplier != 0 ? wire->multiplier : 1;
 
+    uint32_t known;
+    tl_problem problem = define_cores(self, counter, wire->max_uid + 1u - wire->uid, &known);
+    if (problem)
+        return problem;
+
     g_array_set_size(self->counters, MAX(self->counters->len, wire->max_uid + 1u));
-    for (uint32_t uid = wire->uid; uid <= wire->max_uid && !weigh(self); uid++) {
-        counter.core = wire->max_uid > wire->uid ? (int32_t)(uid - wire->uid) : -1;
-        g_array_index(self->counters, uint32_t, uid) = 1 + counter_index(self, &counter);
-    }
+    uint32_t *by_uid = (uint32_t *)self->counters->data;
+    for (uint32_t uid = wire->uid; uid <= wire->max_uid; uid++)
+        by_uid[uid] = known++;
+    return NULL;
 }
 
 static tl_problem decode_directory(pipe_source *self, tl_reader body)
@@ -133,10 +151,9 @@ static tl_problem decode_directory(pipe_source *self, tl_reader body)
     g_array_set_size(self->counters, 0);
     const tl_pipe_counter *counter = directory.counters;
     for (size_t i = 0; i < directory.n_categories; i++)
-        for (size_t left = directory.categories[i].n_counters; left > 0; left--)
-            add_counter(self, &directory, directory.categories[i].name, counter++);
-    return self->to.catalog->counters->len > MAX_COUNTERS ? "it has described too many counters"
-                                                          : weigh(self);
+        for (size_t left = directory.categories[i].n_counters; left > 0 && !problem; left--)
+            problem = add_counter(self, &directory, directory.categories[i].name, counter++);
+    return problem;
 }
 
 static tl_problem decode_capture(pipe_source *self, tl_packet packet)
