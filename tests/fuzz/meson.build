@@ -1,3 +1,5 @@
+test_sources += files('found_in_files.c', 'found_in_peers.c')
+
 # Every build compiles the harnesses, so that they keep up with what they call.
 fuzz_dependencies = [analysis, daemon]
 fuzz_support = static_library(

@@ -1,0 +1,260 @@
+/* Processes that set out to harm the daemon. Where that is by time, they send so much that a
+ * decoder which is not linear runs into the timeout. */
+#include "daemon/pipe_source.h"
+#include "daemon/ring_source.h"
+#include "protocol/directory.h"
+#include "protocol/timeline.h"
+#include "tests/support/check.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum {
+    KEY = 1, /* GUIDs of labels */
+    VALUE,
+    TYPE,
+    LAYER,
+};
+
+static feed to;
+static pipe_source *source;
+static size_t n_events;
+
+static void count_events(void *context, const tl_batch *batch)
+{
+    (void)context;
+    n_events += batch->n_events;
+}
+
+static void start(void)
+{
+    to = (feed){tl_catalog_new(), count_events};
+    source = pipe_source_new(&(tl_metadata){0}, to);
+}
+
+TestSuite(found_in_peers, .init = start, .timeout = 120);
+
+static tl_problem decode(uint32_t header, const uint8_t *body, size_t size)
+{
+    return pipe_source_decode(source, (tl_packet){header, tl_reader_of(body, size)});
+}
+
+static tl_problem decode_directory(const tl_buffer *packet)
+{
+    return decode(TL_PACKET_COUNTER_DIRECTORY, packet->data + TL_PACKET_HEADER_SIZE,
+                  packet->size - TL_PACKET_HEADER_SIZE);
+}
+
+static tl_problem decode_messages(tl_buffer *out)
+{
+    tl_problem problem = decode(TL_PACKET_TIMELINE, out->data, out->size);
+    out->size = 0;
+    return problem;
+}
+
+static void put_label(tl_buffer *out, uint64_t guid, const char *text)
+{
+    tl_message_encode(out, &(tl_message){TL_MESSAGE_LABEL, guid, .label = tl_text_of(text)});
+}
+
+static void put_tag(tl_buffer *out, uint64_t entity, uint64_t key, uint64_t value)
+{
+    tl_message_encode(out, &(tl_message){TL_MESSAGE_RELATIONSHIP,
+                                         .relationship = {TL_RELATION_LABEL, entity, value, key}});
+}
+
+static void put_layer_words(tl_buffer *out)
+{
+    put_label(out, TYPE, "type");
+    put_label(out, LAYER, "layer");
+}
+
+static void put_counter_for_each_core(tl_buffer *out, uint16_t max_uid, const char *text)
+{
+    tl_text words = tl_text_of(text);
+    tl_pipe_counter counter = {0, max_uid, .multiplier = 1, words, words, words};
+    tl_directory_encode(out, &(tl_directory){.categories = &(tl_pipe_category){words, 1},
+                                             .counters = &counter,
+                                             .n_categories = 1,
+                                             .n_counters = 1});
+}
+
+Test(found_in_peers, guids_that_differ_only_in_their_upper_half_take_linear_time)
+{
+    enum {
+        COUNT = 400000
+    };
+    tl_auto_buffer out = {0};
+    put_layer_words(&out);
+    for (uint64_t i = 1; i <= COUNT; i++)
+        put_tag(&out, i << 32, TYPE, LAYER);
+
+    cr_assert_null(decode_messages(&out));
+    assert_equal(to.catalog->facts->len, 2 * COUNT); /* that it exists, and its type */
+}
+
+Test(found_in_peers, a_label_does_not_cost_a_look_at_all_that_waits_for_others)
+{
+    enum {
+        N_WAITING = 4000,
+        N_LABELS = 2000000
+    };
+    tl_auto_buffer out = {0};
+    put_label(&out, TYPE, "type");
+    for (uint64_t i = 1; i <= N_WAITING; i++)
+        put_tag(&out, i, TYPE, LAYER);
+    for (int i = 0; i < N_LABELS; i++) {
+        put_label(&out, VALUE, "another");
+        assert_equal(decode_messages(&out), NULL);
+    }
+    assert_equal(to.catalog->facts->len, 0);
+
+    put_label(&out, LAYER, "layer");
+    cr_assert_null(decode_messages(&out));
+    assert_equal(to.catalog->facts->len, 2 * N_WAITING);
+}
+
+Test(found_in_peers, relationships_that_waited_take_effect_in_the_order_in_which_they_were_sent)
+{
+    tl_auto_buffer out = {0};
+    put_tag(&out, 1, TYPE, LAYER);
+    put_tag(&out, 1, KEY, VALUE);
+    put_label(&out, KEY, "key");
+    cr_assert_null(decode_messages(&out));
+    put_label(&out, VALUE, "value");
+    put_layer_words(&out);
+    cr_assert_null(decode_messages(&out));
+
+    assert_equal(to.catalog->facts->len, 3); /* only what is known to be a layer has facts */
+    assert_text(((tl_fact *)to.catalog->facts->pdata[2])->text, "value");
+}
+
+Test(found_in_peers, a_long_label_on_many_entities_stops_at_the_limit)
+{
+    g_autofree char *text = g_strnfill(16000, 't');
+    tl_auto_buffer out = {0};
+    put_layer_words(&out);
+    put_label(&out, KEY, text);
+    for (uint64_t i = 1; i <= 10000; i++) {
+        put_tag(&out, i, TYPE, LAYER);
+        put_tag(&out, i, KEY, KEY);
+    }
+
+    assert_contains(decode_messages(&out), "outgrown");
+    cr_assert_lt(to.catalog->facts->len, 3 * 3000);
+}
+
+Test(found_in_peers, a_directory_that_comes_again_costs_little_however_many_cores_it_has)
+{
+    tl_auto_buffer out = {0};
+    put_counter_for_each_core(&out, 40000, "cycles");
+    for (int i = 0; i < 20000; i++)
+        assert_equal(decode_directory(&out), NULL);
+
+    assert_equal(to.catalog->counters->len, 40001);
+    uint32_t last = g_array_index(pipe_source_counters(source), uint32_t, 40000) - 1;
+    assert_equal(tl_catalog_counter(to.catalog, last)->core, 40000);
+}
+
+Test(found_in_peers, long_text_for_each_of_many_cores_is_refused_before_it_is_copied)
+{
+    g_autofree char *text = g_strnfill(512, 't');
+    tl_auto_buffer out = {0};
+    put_counter_for_each_core(&out, UINT16_MAX, text);
+
+    assert_contains(decode_directory(&out), "too many counters");
+    assert_equal(to.catalog->counters->len, 0);
+}
+
+Test(found_in_peers, a_directory_whose_records_share_their_text_is_refused)
+{
+    enum {
+        N_CATEGORIES = 1000,
+        TABLE_AT = 24
+    };
+    g_autofree char *text = g_strnfill(1000, 't');
+    tl_auto_buffer out = {0};
+    const uint32_t tables[] = {0, 0, 0, 0, N_CATEGORIES << 16, TABLE_AT}, category[] = {0, 0, 12};
+    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)
+        tl_put_u32(&out, tables[i]);
+    for (int i = 0; i < N_CATEGORIES; i++)
+        tl_put_u32(&out, 4 * N_CATEGORIES);
+    for (size_t i = 0; i < G_N_ELEMENTS(category); i++)
+        tl_put_u32(&out, category[i]);
+    tl_put_name_string(&out, tl_text_of(text));
+
+    assert_contains(decode(TL_PACKET_COUNTER_DIRECTORY, out.data, out.size), "more text");
+}
+
+static tl_ring *ring;
+
+static ring_source *share_ring(void)
+{
+    int fd = memfd_create("ring", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    cr_assert(ftruncate(fd, sizeof *ring) == 0 && fcntl(fd, F_ADD_SEALS, F_SEAL_SHRINK) == 0);
+    ring = mmap(NULL, sizeof *ring, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    ring->preamble.magic = TL_RING_MAGIC;
+
+    tl_problem problem;
+    ring_source *shared = ring_source_new(fd, to, &problem);
+    cr_assert(shared, "%s", problem);
+    close(fd);
+    return shared;
+}
+
+static void declare(tl_declaration_type type, uint32_t number, const void *body, size_t size)
+{
+    tl_declaration_header header = {(uint16_t)type, (uint16_t)size, number};
+    memcpy(ring->log + ring->log_size, &header, sizeof header);
+    memcpy(ring->log + ring->log_size + sizeof header, body, size);
+    ring->log_size += (uint32_t)(sizeof header + size);
+}
+
+static void declare_long_name(void)
+{
+    g_autofree char *text = g_strnfill(TL_RING_MAX_TEXT, 't');
+    declare(TL_DECLARE_NAME, 1, text, TL_RING_MAX_TEXT + 1);
+}
+
+Test(found_in_peers, a_long_name_in_many_labels_of_a_log_stops_at_the_limit)
+{
+    ring_source *shared = share_ring();
+    declare_long_name();
+    declare(TL_DECLARE_ENTITY, 1, "", 0);
+    for (uint32_t i = 1; i <= 20000; i++)
+        declare(TL_DECLARE_LABEL, i, &(tl_fact_declaration){1, 1, 1}, sizeof(tl_fact_declaration));
+
+    ring_source_sweep(shared);
+    assert_contains(ring_source_problem(shared), "outgrown");
+    cr_assert_lt(to.catalog->facts->len, 10000);
+    ring_source_free(shared);
+}
+
+Test(found_in_peers, a_long_name_for_each_of_many_cores_in_a_log_is_refused_before_it_is_copied)
+{
+    ring_source *shared = share_ring();
+    tl_counter_declaration counter = {1, 1, 1, 1, .cores = TL_RING_MAX_CELLS, .resolution = 1};
+    declare_long_name();
+    declare(TL_DECLARE_COUNTER, 1, &counter, sizeof counter);
+
+    ring_source_sweep(shared);
+    assert_contains(ring_source_problem(shared), "outgrown");
+    assert_equal(to.catalog->counters->len, 0);
+    ring_source_free(shared);
+}
+
+Test(found_in_peers, a_chunk_holds_one_gap_at_most)
+{
+    ring_source *shared = share_ring();
+    const uint64_t gap[] = {3 << TL_TAG_TYPE_BITS | TL_RECORD_GAP, 0, 0, 4000};
+    for (size_t i = 0; i < 1000; i++)
+        ring->chunks[0][i] = gap[i % G_N_ELEMENTS(gap)];
+    ring->n_slots = ring->slots[0].head = 1;
+    ring->slots[0].state = TL_SLOT_LIVE;
+
+    ring_source_sweep(shared);
+    assert_contains(ring_source_problem(shared), "two gaps");
+    assert_equal(n_events, 4000);
+    ring_source_free(shared);
+}
