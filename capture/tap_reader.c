@@ -41,7 +41,8 @@ static bool stop(tap_reader *self, const char *why)
     g_clear_pointer(&self->source.ending, tl_message_free);
     g_free(self->source.damage);
     self->source.damage = g_strdup_printf("%s at byte %" PRIu64, why, self->offset);
-    self->damaged_at = self->offset;
+    /* Part of a block may have been handed out, and every reading must give the same. */
+    self->damaged_at = self->is_decoding ? self->next_offset : self->offset;
     self->is_over = true;
     return false;
 }
@@ -224,8 +225,8 @@ static bool next_batch(tl_source *source, tl_batch *ret)
             *ret = (tl_batch){self->decoder.track, self->events, count, .position = self->position,
                               &self->block.first_time};
             self->position += count;
-            self->is_decoding = count > 0;
             is_sound = !self->decoder.failed;
+            self->is_decoding = count > 0 || !is_sound;
         } else if (read_block(self)) {
             is_sound = take_block(self, ret);
         }
