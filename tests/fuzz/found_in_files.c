@@ -58,32 +58,45 @@ Test(found_in_files, an_argument_that_only_claims_to_be_json_is_exported_as_text
     }
 }
 
-Test(found_in_files, a_block_that_unpacks_to_more_events_than_can_be_numbered_is_damage)
+/* A hundred spans, then a block of so many stray ends and one more code. */
+static tl_source *open_with_last_block(size_t n_ends, uint8_t last_code)
 {
-    enum {
-        N_ENDS = 2 << 20
-    };
     g_autoptr(script) made = script_ticking(5);
     script_save(made, "in.tap", 0);
     g_autoptr(GString) file = read_unpacked("in.tap");
-    tl_reader tail = tl_reader_of(file->str + file->len - sizeof(uint32_t), sizeof(uint32_t));
+    tl_reader ending_size =
+        tl_reader_of(file->str + file->len - sizeof(uint32_t), sizeof(uint32_t));
+    g_autofree uint8_t *column = g_malloc0(n_ends + 1);
+    column[n_ends] = last_code;
 
     tl_auto_buffer out = {0};
-    tl_put_bytes(&out, file->str, file->len - TL_BLOCK_HEADER_SIZE - tl_read_u32(&tail));
-    g_autofree uint8_t *zeros = g_malloc0(N_ENDS);
     ZSTD_CCtx *zstd = ZSTD_createCCtx();
+    tl_put_bytes(&out, file->str, file->len - TL_BLOCK_HEADER_SIZE - tl_read_u32(&ending_size));
     size_t mark = tl_block_begin(&out);
-    tl_put_bytes(&out, zeros, 3); /* track 0, with nothing open */
-    for (int column = 0; column < TL_EVENT_COLUMN_COUNT; column++)
-        tl_column_put(&out, zstd, zeros, column <= TL_COLUMN_TIME_LOW ? N_ENDS : 0,
+    tl_put_uint(&out, 0, 3); /* track 0, with nothing open */
+    for (int i = 0; i < TL_EVENT_COLUMN_COUNT; i++)
+        tl_column_put(&out, zstd, column, i <= TL_COLUMN_TIME_LOW ? n_ends + 1 : 0,
                       TL_COLUMN_REPEATS);
     tl_block_end(&out, mark, (tl_block){TL_BLOCK_EVENTS});
     ZSTD_freeCCtx(zstd);
+    return try_bytes(out.data, out.size, NULL);
+}
 
-    g_autoptr(tl_source) source = try_bytes(out.data, out.size, NULL);
+Test(found_in_files, a_block_that_unpacks_to_millions_of_events_is_damage)
+{
+    g_autoptr(tl_source) source = open_with_last_block(2 << 20, TL_EVENT_END);
     tl_totals totals = totals_of(source);
     assert_equal(totals.spans, 100);
     assert_equal(totals.cut_spans, 0);
+    assert_contains(source->damage, "malformed block");
+}
+
+Test(found_in_files, a_block_that_is_malformed_halfway_reads_the_same_each_time)
+{
+    g_autoptr(tl_source) source = open_with_last_block(3000, TL_EVENT_TYPE_COUNT);
+    tl_totals first = totals_of(source), second = totals_of(source);
+    assert_equal(second.spans, 100);
+    assert_equal(second.cut_spans, first.cut_spans);
     assert_contains(source->damage, "malformed block");
 }
 
