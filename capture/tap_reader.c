@@ -116,6 +116,15 @@ static bool put_if(bool is_sound, GPtrArray *list, uint32_t index, const void *m
     return true;
 }
 
+/* A track may be renamed but not moved, or a second reading would find its events elsewhere. */
+static bool is_sound_track(const tl_catalog *catalog, const tl_track *track)
+{
+    const tl_track *old =
+        track->id < catalog->tracks->len ? tl_catalog_track(catalog, track->id) : track;
+    return track->process < catalog->processes->len && track->process == old->process &&
+           track->is_device == old->is_device && track->device == old->device;
+}
+
 static bool add_definitions(tl_catalog *catalog, const Tl__Definitions *new)
 {
     bool ok = true;
@@ -126,7 +135,7 @@ static bool add_definitions(tl_catalog *catalog, const Tl__Definitions *new)
 
     const uint32_t n_processes = catalog->processes->len;
     for (size_t i = 0; ok && i < new->n_tracks; i++)
-        ok = put_if(new->tracks[i]->process < n_processes, catalog->tracks, new->tracks[i]->id,
+        ok = put_if(is_sound_track(catalog, new->tracks[i]), catalog->tracks, new->tracks[i]->id,
                     new->tracks[i]);
     for (size_t i = 0; ok && i < new->n_counters; i++)
         ok =
