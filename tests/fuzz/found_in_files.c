@@ -58,20 +58,27 @@ Test(found_in_files, an_argument_that_only_claims_to_be_json_is_exported_as_text
     }
 }
 
-/* A hundred spans, then a block of so many stray ends and one more code. */
-static tl_source *open_with_last_block(size_t n_ends, uint8_t last_code)
+/* A file of a hundred spans on track 0 of the first of two processes, without its ending. */
+static void put_unfinished_file(tl_buffer *out)
 {
     g_autoptr(script) made = script_ticking(5);
+    script_thread(made, 2, 2, "");
     script_save(made, "in.tap", 0);
     g_autoptr(GString) file = read_unpacked("in.tap");
     tl_reader ending_size =
         tl_reader_of(file->str + file->len - sizeof(uint32_t), sizeof(uint32_t));
+    tl_put_bytes(out, file->str, file->len - TL_BLOCK_HEADER_SIZE - tl_read_u32(&ending_size));
+}
+
+/* Its last block has so many stray ends, and one more code. */
+static tl_source *open_with_last_block(size_t n_ends, uint8_t last_code)
+{
     g_autofree uint8_t *column = g_malloc0(n_ends + 1);
     column[n_ends] = last_code;
 
     tl_auto_buffer out = {0};
     ZSTD_CCtx *zstd = ZSTD_createCCtx();
-    tl_put_bytes(&out, file->str, file->len - TL_BLOCK_HEADER_SIZE - tl_read_u32(&ending_size));
+    put_unfinished_file(&out);
     size_t mark = tl_block_begin(&out);
     tl_put_uint(&out, 0, 3); /* track 0, with nothing open */
     for (int i = 0; i < TL_EVENT_COLUMN_COUNT; i++)
@@ -97,6 +104,29 @@ Test(found_in_files, a_block_that_is_malformed_halfway_reads_the_same_each_time)
     tl_totals first = totals_of(source), second = totals_of(source);
     assert_equal(second.spans, 100);
     assert_equal(second.cut_spans, first.cut_spans);
+    assert_contains(source->damage, "malformed block");
+}
+
+Test(found_in_files, a_track_that_moves_to_another_process_is_damage)
+{
+    tl_track moved = TL__TRACK__INIT;
+    moved.process = 1;
+    Tl__Definitions definitions = TL__DEFINITIONS__INIT;
+    definitions.tracks = (tl_track *[]){&moved};
+    definitions.n_tracks = 1;
+    g_autoptr(GBytes) packed = tl_message_pack(&definitions);
+
+    tl_auto_buffer out = {0};
+    put_unfinished_file(&out);
+    size_t mark = tl_block_begin(&out);
+    tl_column_put(&out, NULL, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed),
+                  TL_COLUMN_REPEATS);
+    tl_block_end(&out, mark, (tl_block){TL_BLOCK_DEFINITIONS});
+
+    g_autoptr(tl_source) source = try_bytes(out.data, out.size, NULL);
+    assert_equal(totals_of(source).spans, 100);
+    assert_equal(source->catalog->processes->len, 2);
+    assert_equal(tl_catalog_track(source->catalog, 0)->process, 0);
     assert_contains(source->damage, "malformed block");
 }
 
