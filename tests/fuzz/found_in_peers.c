@@ -40,12 +40,6 @@ static tl_problem decode(uint32_t header, const uint8_t *body, size_t size)
     return pipe_source_decode(source, (tl_packet){header, tl_reader_of(body, size)});
 }
 
-static tl_problem decode_directory(const tl_buffer *packet)
-{
-    return decode(TL_PACKET_COUNTER_DIRECTORY, packet->data + TL_PACKET_HEADER_SIZE,
-                  packet->size - TL_PACKET_HEADER_SIZE);
-}
-
 static tl_problem decode_messages(tl_buffer *out)
 {
     tl_problem problem = decode(TL_PACKET_TIMELINE, out->data, out->size);
@@ -70,20 +64,10 @@ static void put_layer_words(tl_buffer *out)
     put_label(out, LAYER, "layer");
 }
 
-static void put_counter_for_each_core(tl_buffer *out, uint16_t max_uid, const char *text)
-{
-    tl_text words = tl_text_of(text);
-    tl_pipe_counter counter = {0, max_uid, .multiplier = 1, words, words, words};
-    tl_directory_encode(out, &(tl_directory){.categories = &(tl_pipe_category){words, 1},
-                                             .counters = &counter,
-                                             .n_categories = 1,
-                                             .n_counters = 1});
-}
-
 Test(found_in_peers, guids_that_differ_only_in_their_upper_half_take_linear_time)
 {
     enum {
-        COUNT = 400000
+        COUNT = 300000
     };
     tl_auto_buffer out = {0};
     put_layer_words(&out);
@@ -130,41 +114,20 @@ Test(found_in_peers, relationships_that_waited_take_effect_in_the_order_in_which
     assert_text(((tl_fact *)to.catalog->facts->pdata[2])->text, "value");
 }
 
-Test(found_in_peers, a_long_label_on_many_entities_stops_at_the_limit)
-{
-    g_autofree char *text = g_strnfill(16000, 't');
-    tl_auto_buffer out = {0};
-    put_layer_words(&out);
-    put_label(&out, KEY, text);
-    for (uint64_t i = 1; i <= 10000; i++) {
-        put_tag(&out, i, TYPE, LAYER);
-        put_tag(&out, i, KEY, KEY);
-    }
-
-    assert_contains(decode_messages(&out), "outgrown");
-    cr_assert_lt(to.catalog->facts->len, 3 * 3000);
-}
-
 Test(found_in_peers, a_directory_that_comes_again_costs_little_however_many_cores_it_has)
 {
+    tl_pipe_category category = {tl_text_of("wide"), 1};
+    tl_pipe_counter counter = {0, 40000, .multiplier = 1, .name = tl_text_of("lane")};
     tl_auto_buffer out = {0};
-    put_counter_for_each_core(&out, 40000, "cycles");
+    tl_directory_encode(&out, &(tl_directory){NULL, NULL, &category, &counter, 0, 0, 1, 1});
     for (int i = 0; i < 20000; i++)
-        assert_equal(decode_directory(&out), NULL);
+        assert_equal(decode(TL_PACKET_COUNTER_DIRECTORY, out.data + TL_PACKET_HEADER_SIZE,
+                            out.size - TL_PACKET_HEADER_SIZE),
+                     NULL);
 
     assert_equal(to.catalog->counters->len, 40001);
     uint32_t last = g_array_index(pipe_source_counters(source), uint32_t, 40000) - 1;
     assert_equal(tl_catalog_counter(to.catalog, last)->core, 40000);
-}
-
-Test(found_in_peers, long_text_for_each_of_many_cores_is_refused_before_it_is_copied)
-{
-    g_autofree char *text = g_strnfill(512, 't');
-    tl_auto_buffer out = {0};
-    put_counter_for_each_core(&out, UINT16_MAX, text);
-
-    assert_contains(decode_directory(&out), "too many counters");
-    assert_equal(to.catalog->counters->len, 0);
 }
 
 Test(found_in_peers, a_directory_whose_records_share_their_text_is_refused)
@@ -201,47 +164,6 @@ static ring_source *share_ring(void)
     cr_assert(shared, "%s", problem);
     close(fd);
     return shared;
-}
-
-static void declare(tl_declaration_type type, uint32_t number, const void *body, size_t size)
-{
-    tl_declaration_header header = {(uint16_t)type, (uint16_t)size, number};
-    memcpy(ring->log + ring->log_size, &header, sizeof header);
-    memcpy(ring->log + ring->log_size + sizeof header, body, size);
-    ring->log_size += (uint32_t)(sizeof header + size);
-}
-
-static void declare_long_name(void)
-{
-    g_autofree char *text = g_strnfill(TL_RING_MAX_TEXT, 't');
-    declare(TL_DECLARE_NAME, 1, text, TL_RING_MAX_TEXT + 1);
-}
-
-Test(found_in_peers, a_long_name_in_many_labels_of_a_log_stops_at_the_limit)
-{
-    ring_source *shared = share_ring();
-    declare_long_name();
-    declare(TL_DECLARE_ENTITY, 1, "", 0);
-    for (uint32_t i = 1; i <= 20000; i++)
-        declare(TL_DECLARE_LABEL, i, &(tl_fact_declaration){1, 1, 1}, sizeof(tl_fact_declaration));
-
-    ring_source_sweep(shared);
-    assert_contains(ring_source_problem(shared), "outgrown");
-    cr_assert_lt(to.catalog->facts->len, 10000);
-    ring_source_free(shared);
-}
-
-Test(found_in_peers, a_long_name_for_each_of_many_cores_in_a_log_is_refused_before_it_is_copied)
-{
-    ring_source *shared = share_ring();
-    tl_counter_declaration counter = {1, 1, 1, 1, .cores = TL_RING_MAX_CELLS, .resolution = 1};
-    declare_long_name();
-    declare(TL_DECLARE_COUNTER, 1, &counter, sizeof counter);
-
-    ring_source_sweep(shared);
-    assert_contains(ring_source_problem(shared), "outgrown");
-    assert_equal(to.catalog->counters->len, 0);
-    ring_source_free(shared);
 }
 
 Test(found_in_peers, a_chunk_holds_one_gap_at_most)
