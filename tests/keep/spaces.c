@@ -98,7 +98,7 @@ Test(spaces, a_long_recording_takes_flat_memory_until_its_size_limit_ends_it)
     assert_ends(recorder, 1, "it reached its size limit, 8.00 MB");
     assert_is_readable_and_says("long.tap", "size limit");
     cr_assert_gt(total_in("long.tap", "spans") * 16, 20 * (4 << 20)); /* twenty pools */
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#if !IS_SANITIZED
     cr_assert_lt(peak_kib_of(app->pid) - before[0], 8 << 10);
     cr_assert_lt(peak_kib_of(daemon->pid) - before[1], 16 << 10);
 #endif
