@@ -21,10 +21,12 @@ static void require_complete_field(const ProtobufCMessage *message, // NOLINT(mi
         return;
 
     void **values = G_STRUCT_MEMBER_P(message, field->offset);
-    size_t count = is_message && !is_in_oneof ? *values != NULL : 1;
+    size_t count = 1;
     if (field->label == PROTOBUF_C_LABEL_REPEATED) {
         values = *values;
         count = G_STRUCT_MEMBER(size_t, message, field->quantifier_offset);
+    } else if (is_message && !is_in_oneof && !*values) {
+        count = 0;
     }
     for (size_t i = 0; i < count; i++) {
         require(values[i]);

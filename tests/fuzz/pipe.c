@@ -50,9 +50,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         tl_put_bytes(&framer.bytes, bytes + at, MIN(size - at, READ_SIZE));
         for (tl_packet packet; !problem && tl_framer_next(&framer, &packet);) {
             /* A copy of just that size, so that a sanitizer sees any reading past its end. */
-            g_autofree uint8_t *body = g_malloc(packet.body.left + 1);
+            uint8_t *body = g_malloc(packet.body.left + 1);
             packet.body.next = memcpy(body + 1, packet.body.next, packet.body.left);
             problem = take_packet(&self, packet);
+            g_free(body);
         }
     }
 
