@@ -336,7 +336,7 @@ static void do_nothing(int signal_number)
 static int64_t tick(void)
 {
     const struct timeval interval = {.tv_usec = number(1)};
-    signal(SIGALRM, do_nothing);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = do_nothing, .sa_flags = SA_RESTART}, NULL);
     return setitimer(ITIMER_REAL, &(struct itimerval){interval, interval}, NULL);
 }
 
