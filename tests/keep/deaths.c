@@ -45,6 +45,9 @@ Test(deaths, the_reason_names_the_signal_or_the_status)
 {
     sandbox_start_daemon();
     cr_assert(setrlimit(RLIMIT_CORE, &(struct rlimit){0}) == 0);
+    const char *inherited = getenv("ASAN_OPTIONS");
+    g_autofree char *options = g_strconcat(inherited ? inherited : "", ":handle_abort=0", NULL);
+    setenv("ASAN_OPTIONS", options, true); /* or ASan would take the signal for a finding */
     g_autoptr(child) aborted = start_kept(), failed = start_kept();
 
     kill(aborted->pid, SIGABRT);
