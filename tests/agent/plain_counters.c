@@ -24,7 +24,8 @@ static void disconnect_puppet(void)
     sandbox_leave();
 }
 
-TestSuite(plain_counters, .init = connect_puppet, .fini = disconnect_puppet, .timeout = 120);
+TestSuite(plain_counters, .init = connect_puppet, .fini = disconnect_puppet,
+          .timeout = TEST_TIMEOUT);
 
 static void declare(const char *commands)
 {

@@ -22,7 +22,7 @@ static void end_capture(void)
     sandbox_leave();
 }
 
-TestSuite(plain_spans, .init = start_capture, .fini = end_capture, .timeout = 120);
+TestSuite(plain_spans, .init = start_capture, .fini = end_capture, .timeout = TEST_TIMEOUT);
 
 /* The server reads while the puppet works. */
 static void run_to_exit(const char *lines)

@@ -8,7 +8,7 @@ static void start_daemon(void)
     sandbox_start_daemon();
 }
 
-TestSuite(recorded, .init = start_daemon, .fini = sandbox_leave, .timeout = 120);
+TestSuite(recorded, .init = start_daemon, .fini = sandbox_leave, .timeout = TEST_TIMEOUT);
 
 static json_t *report_of(const char *script)
 {

@@ -12,7 +12,7 @@ enum {
     N_TRIALS = 200
 };
 
-TestSuite(diff_method, .timeout = 120);
+TestSuite(diff_method, .timeout = TEST_TIMEOUT);
 
 static const tl_op_diff *op_named(const comparison *runs, const char *name)
 {

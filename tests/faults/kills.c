@@ -171,7 +171,7 @@ static void assert_is_unharmed(lane *self)
     g_free(self->truth);
 }
 
-Test(kills, of_the_daemon_harm_no_workload_and_lose_at_most_the_last_second, .timeout = 300)
+Test(kills, of_the_daemon_harm_no_workload_and_lose_at_most_the_last_second)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
     g_autofree char *sandbox = g_get_current_dir();

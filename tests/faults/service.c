@@ -28,7 +28,7 @@ static void stop_manager(void)
     sandbox_leave();
 }
 
-TestSuite(service, .init = sandbox_enter, .fini = stop_manager, .timeout = 120);
+TestSuite(service, .init = sandbox_enter, .fini = stop_manager, .timeout = TEST_TIMEOUT);
 
 static void make_folder(const char *path)
 {

@@ -33,7 +33,7 @@ static void start(void)
     source = pipe_source_new(&(tl_metadata){0}, to);
 }
 
-TestSuite(found_in_peers, .init = start, .timeout = 120);
+TestSuite(found_in_peers, .init = start, .timeout = TEST_TIMEOUT);
 
 static tl_problem decode(uint32_t header, const uint8_t *body, size_t size)
 {

@@ -19,7 +19,7 @@ static void map_ring(void)
     cr_assert(ring != MAP_FAILED);
 }
 
-TestSuite(rings, .init = map_ring, .timeout = 120);
+TestSuite(rings, .init = map_ring, .timeout = TEST_TIMEOUT);
 
 static void write_chunk(size_t chunk, const uint64_t *words, size_t size)
 {

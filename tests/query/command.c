@@ -7,7 +7,7 @@ static void enter(void)
     make_random_capture("a.tap", 1, 1000, 50);
 }
 
-TestSuite(query_command, .init = enter, .fini = sandbox_leave, .timeout = 120);
+TestSuite(query_command, .init = enter, .fini = sandbox_leave, .timeout = TEST_TIMEOUT);
 
 static void assert_prints(const char *sql, const char *option, const char *expected)
 {

@@ -4,6 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
+/* One for all tests: Criterion leaks when those that run side by side have different ones. */
+#define TEST_TIMEOUT (IS_SANITIZED ? 300 : 120)
+
 #define assert_equal(actual, expected)                                                             \
     check_equal(__FILE__, __LINE__, #actual, (int64_t)(actual), (int64_t)(expected))
 #define assert_text(actual, expected) check_text(__FILE__, __LINE__, actual, expected, true)

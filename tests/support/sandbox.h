@@ -9,7 +9,7 @@
 #define TAPLINED (BUILD_DIR "/taplined")
 
 #define SANDBOXED_SUITE(name)                                                                      \
-    TestSuite(name, .init = sandbox_enter, .fini = sandbox_leave, .timeout = 120)
+    TestSuite(name, .init = sandbox_enter, .fini = sandbox_leave, .timeout = TEST_TIMEOUT)
 
 void sandbox_enter(void);
 /* Stops the daemon, if it runs, and expects it to end cleanly. */

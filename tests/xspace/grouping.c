@@ -1,6 +1,6 @@
 #include "tests/xspace/reading.h"
 
-TestSuite(xspace_grouping, .timeout = 120);
+TestSuite(xspace_grouping, .timeout = TEST_TIMEOUT);
 
 static xspace *new_host(void)
 {
