@@ -41,7 +41,8 @@ static bool stop(tap_reader *self, const char *why)
     g_clear_pointer(&self->source.ending, tl_message_free);
     g_free(self->source.damage);
     self->source.damage = g_strdup_printf("%s at byte %" PRIu64, why, self->offset);
-    self->damaged_at = self->offset;
+    /* Part of a block may have been handed out, and every reading must give the same. */
+    self->damaged_at = self->is_decoding ? self->next_offset : self->offset;
     self->is_over = true;
     return false;
 }
@@ -115,6 +116,15 @@ static bool put_if(bool is_sound, GPtrArray *list, uint32_t index, const void *m
     return true;
 }
 
+/* A track may be renamed but not moved, or a second reading would find its events elsewhere. */
+static bool is_sound_track(const tl_catalog *catalog, const tl_track *track)
+{
+    const tl_track *old =
+        track->id < catalog->tracks->len ? tl_catalog_track(catalog, track->id) : track;
+    return track->process < catalog->processes->len && track->process == old->process &&
+           track->is_device == old->is_device && track->device == old->device;
+}
+
 static bool add_definitions(tl_catalog *catalog, const Tl__Definitions *new)
 {
     bool ok = true;
@@ -125,7 +135,7 @@ static bool add_definitions(tl_catalog *catalog, const Tl__Definitions *new)
 
     const uint32_t n_processes = catalog->processes->len;
     for (size_t i = 0; ok && i < new->n_tracks; i++)
-        ok = put_if(new->tracks[i]->process < n_processes, catalog->tracks, new->tracks[i]->id,
+        ok = put_if(is_sound_track(catalog, new->tracks[i]), catalog->tracks, new->tracks[i]->id,
                     new->tracks[i]);
     for (size_t i = 0; ok && i < new->n_counters; i++)
         ok =
@@ -224,8 +234,8 @@ static bool next_batch(tl_source *source, tl_batch *ret)
             *ret = (tl_batch){self->decoder.track, self->events, count, .position = self->position,
                               &self->block.first_time};
             self->position += count;
-            self->is_decoding = count > 0;
             is_sound = !self->decoder.failed;
+            self->is_decoding = count > 0 || !is_sound;
         } else if (read_block(self)) {
             is_sound = take_block(self, ret);
         }

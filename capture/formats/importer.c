@@ -1,6 +1,7 @@
 #include "capture/formats/importer.h"
 
 #include "capture/args.h"
+#include "capture/text_pool.h"
 #include "common/stack.h"
 
 enum {
@@ -29,7 +30,7 @@ typedef struct {
 struct tl_importer {
     tl_source source;
     GArray *spans, *args, *steps, *samples;
-    GStringChunk *texts;
+    tl_text_pool *texts;
     GArray *edges; /* by track, then time */
     GArray *async; /* by span: its id if it is detached, or 0 */
     uint32_t n_detached;
@@ -50,6 +51,12 @@ void tl_set_text(char **field, const char *text)
     *field = g_utf8_make_valid(text, -1);
 }
 
+char *tl_shared_name(const char *text)
+{
+    tl_text start = tl_text_shorten(text, TL_MAX_SHARED_NAME);
+    return g_strndup(start.data, start.size);
+}
+
 tl_source *tl_importer_source(tl_importer *importer)
 {
     return &importer->source;
@@ -58,7 +65,7 @@ tl_source *tl_importer_source(tl_importer *importer)
 static const char *keep_text(tl_importer *self, const char *text)
 {
     g_autofree char *mended = g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-    return g_string_chunk_insert_const(self->texts, mended ? mended : text);
+    return tl_text_pool_keep(self->texts, mended ? mended : text);
 }
 
 void tl_importer_add_span(tl_importer *importer, uint32_t track, tl_span_kind kind, uint32_t name,
@@ -226,28 +233,29 @@ static void lay_out_steps(tl_importer *self)
         uint32_t track;
         int64_t busy_until;
     } lane;
-    g_autoptr(GArray) lanes = g_array_new(false, false, sizeof(lane));
+    GQueue lanes =
+        G_QUEUE_INIT; /* they are taken in turn, so the first has been busy for longest */
     GPtrArray *tracks = self->source.catalog->tracks;
-    guint oldest = 0; /* lanes are taken in turn, so this one has been busy for longest */
 
     for (guint i = 0; i < self->steps->len; i++) {
         const stored_step *step = &g_array_index(self->steps, stored_step, i);
-        if (i == 0 || step[-1].track != step->track) {
-            g_array_set_size(lanes, 0);
-            g_array_append_vals(lanes, &(lane){step->track, INT64_MIN}, 1);
-            oldest = 0;
-        }
-        if (g_array_index(lanes, lane, oldest).busy_until > step->start) {
-            lane copy = {tl_catalog_add(tracks, tracks->pdata[step->track])};
-            g_array_insert_val(lanes, oldest, copy);
+        if (i == 0 || step[-1].track != step->track)
+            g_queue_clear_full(&lanes, g_free);
+
+        const lane *oldest = g_queue_peek_head(&lanes);
+        lane taken = {step->track, step->end};
+        if (oldest && oldest->busy_until > step->start) {
+            taken.track = tl_catalog_add(tracks, tracks->pdata[step->track]);
+        } else if (oldest) {
+            taken.track = oldest->track;
+            g_free(g_queue_pop_head(&lanes));
         }
 
-        lane *taken = &g_array_index(lanes, lane, oldest);
-        taken->busy_until = step->end;
-        oldest = (oldest + 1) % lanes->len;
-        add_edge(self, (edge){taken->track, {{step->start}, .type = TL_EVENT_STEP_BEGIN}, step});
-        add_edge(self, (edge){taken->track, {{step->end}, .type = TL_EVENT_STEP_END}});
+        g_queue_push_tail(&lanes, g_memdup2(&taken, sizeof taken));
+        add_edge(self, (edge){taken.track, {{step->start}, .type = TL_EVENT_STEP_BEGIN}, step});
+        add_edge(self, (edge){taken.track, {{step->end}, .type = TL_EVENT_STEP_END}});
     }
+    g_queue_clear_full(&lanes, g_free);
 }
 
 static void emit(tl_importer *self, tl_event event)
@@ -344,7 +352,7 @@ static void free_importer(tl_source *source)
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     tl_args_clear(&self->events);
-    g_string_chunk_free(self->texts);
+    tl_text_pool_free(self->texts);
     tl_source_clear(source);
     g_free(self);
 }
@@ -363,7 +371,7 @@ tl_importer *tl_importer_new(const char *format, uint32_t tick_ps)
         .args = g_array_new(false, false, sizeof(tl_event)),
         .steps = g_array_new(false, false, sizeof(stored_step)),
         .samples = g_array_new(false, false, sizeof(tl_sample)),
-        .texts = g_string_chunk_new(64 << 10),
+        .texts = tl_text_pool_new(),
         .edges = g_array_new(false, false, sizeof(edge)),
         .async = g_array_new(false, true, sizeof(uint32_t)),
         .open_ends = g_array_new(false, false, sizeof(int64_t)),

@@ -1,5 +1,6 @@
 #include "capture/formats/xspace_group.h"
 
+#include "capture/hash.h"
 #include "common/macros.h"
 
 #define NO_NODE UINT32_MAX
@@ -204,7 +205,7 @@ static void add_root(const tl_xspace *space, GArray *roots, uint32_t event, int6
 /* The step ids of the functions that input pipelines run, whose loops are not the model's. */
 static GHashTable *list_input_steps(const tl_xspace *space)
 {
-    GHashTable *ids = g_hash_table_new(g_int64_hash, g_int64_equal);
+    GHashTable *ids = g_hash_table_new(tl_int64_hash, g_int64_equal);
     for (guint i = 0; i < space->events->len; i++) {
         const tl_xevent *event = tl_xspace_event(space, i);
         const tl_event *id = tl_xevent_stat(space, event, XWORD_ID);
@@ -329,8 +330,8 @@ static void name_groups(graph *self, const GArray *chosen)
         if (!tl_arg_integer(stat_of(space, iter_nums[at], XWORD_ITER_NUM), &number))
             tl_arg_integer(stat_of(space, step_nums[at], XWORD_STEP_NUM), &number);
 
-        g_autofree char *name = g_strdup_printf("%s %" G_GINT64_FORMAT,
-                                                type ? type : tl_xevent_name(space, event), number);
+        g_autofree char *stem = tl_shared_name(type ? type : tl_xevent_name(space, event));
+        g_autofree char *name = g_strdup_printf("%s %" G_GINT64_FORMAT, stem, number);
         event->step_name = tl_catalog_intern(space->catalog, tl_text_of(name));
     }
 }
