@@ -4,6 +4,7 @@ daemon_lib = static_library(
   'agents.c',
   'caller.c',
   'charge.c',
+  'client_clock.c',
   'commands.c',
   'config.c',
   'describe.c',

@@ -412,10 +412,13 @@ void pasts_add_to_snapshot(const GPtrArray *chosen, int64_t from, snapshot *to)
 {
     for (guint i = 0; i < chosen->len; i++) {
         past *each = chosen->pdata[i];
-        if (past_process(each)) {
-            process_bring_up_to_date(past_process(each));
-            turn_over(each);
+        process *subject = past_process(each);
+        if (subject) {
+            process_bring_up_to_date(subject);
+            end_part(each);
         }
         add_to_snapshot(each, from, to);
+        if (subject) /* only now, since after a failure it drops all the parts */
+            begin_part(each, subject->catalog);
     }
 }

@@ -2,6 +2,7 @@
 
 #include "capture/hash.h"
 #include "common/clock.h"
+#include "daemon/client_clock.h"
 #include "daemon/footprint.h"
 #include "daemon/graph_spans.h"
 #include "protocol/counters.h"
@@ -20,8 +21,7 @@ struct pipe_source {
     footprint footprint;
     uint64_t described_bytes;
 
-    bool knows_clock;
-    int64_t clock_offset;
+    client_clock clock;
 
     GArray *counters;      /* as pipe_source_counters() describes */
     GHashTable *described; /* every counter so far, packed, to 1 + the index of its first core */
@@ -58,21 +58,6 @@ void pipe_source_free(pipe_source *self)
     g_hash_table_unref(self->backlogged);
     g_array_unref(self->samples);
     g_free(self);
-}
-
-/* Nothing on the wire names the clock. Arm NN 20.08 reads CLOCK_MONOTONIC_RAW, as we do, and 23.08
- * CLOCK_MONOTONIC, so the first timestamp is held against both. */
-static int64_t to_our_clock(pipe_source *self, uint64_t timestamp)
-{
-    if (!self->knows_clock) {
-        int64_t raw = tl_now(), monotonic = tl_clock_ns(CLOCK_MONOTONIC);
-        uint64_t age_if_raw = (uint64_t)raw - timestamp;
-        uint64_t age_if_monotonic = (uint64_t)monotonic - timestamp;
-        if (age_if_monotonic < age_if_raw && age_if_monotonic < TL_SECOND / 100)
-            self->clock_offset = raw - monotonic;
-        self->knows_clock = true;
-    }
-    return (int64_t)timestamp + self->clock_offset;
 }
 
 static tl_problem weigh(pipe_source *self)
@@ -163,7 +148,7 @@ static tl_problem decode_capture(pipe_source *self, tl_packet packet)
     if (problem)
         return problem;
 
-    int64_t time = to_our_clock(self, capture.timestamp);
+    int64_t time = client_clock_convert(&self->clock, capture.timestamp);
     g_array_set_size(self->samples, 0);
     for (tl_counter_value value; tl_counter_capture_next(&capture, &value);) {
         uint32_t known = value.uid < self->counters->len
@@ -200,7 +185,8 @@ static tl_problem decode_timeline(pipe_source *self, tl_reader body)
         if ((problem = tl_message_decode(&body, self->thread_id_size, &message)))
             break;
         if (message.type == TL_MESSAGE_EVENT)
-            message.event.timestamp = (uint64_t)to_our_clock(self, message.event.timestamp);
+            message.event.timestamp =
+                (uint64_t)client_clock_convert(&self->clock, message.event.timestamp);
         graph_spans_add(self->spans, &message);
     }
 

@@ -3,6 +3,7 @@ test_sources += files(
   'armnn_live.c',
   'armnn_replay.c',
   'bad_peers.c',
+  'client_clock.c',
   'lifetime.c',
   'mock_client.c',
   'pipe_rules.c',

@@ -131,6 +131,17 @@ static void mount_small_store(void)
     cr_assert(mkdir("store", 0700) == 0 && mount("none", "store", "tmpfs", 0, "size=1m") == 0);
 }
 
+/* A past that cannot be written is dropped, and may leave room just in time. */
+static void assert_fails_while_full(const char *const *argv)
+{
+    for (bool has_said_why = false; !has_said_why;) {
+        assert_runs(ARGV("sh", "-c", "cat /dev/zero >>store/filler"), 1, "No space");
+        g_autoptr(outcome) result = run_to_end(argv);
+        has_said_why = strstr(result->err, "No space left") || strstr(result->out, "No space left");
+        assert_equal(result->status, has_said_why || strstr(result->err, "ended early"));
+    }
+}
+
 Test(spaces, on_a_full_disk_a_recording_ends_readable_and_keeping_resumes_with_room)
 {
     mount_small_store();
@@ -145,10 +156,10 @@ Test(spaces, on_a_full_disk_a_recording_ends_readable_and_keeping_resumes_with_r
     assert_is_readable_and_says(text_at(row, "path"), "No space left on device");
 
     workload_do(kept, "spans 250000 dropped");
-    g_autoptr(outcome) refused = run_to_end(ARGV("sh", "-c", "cat /dev/zero >store/filler"));
-    assert_tapline(1, "No space left on device", "snapshot", "--pid", DECIMAL(kept->pid), "-o",
-                   "cut.tap");
-    assert_tapline(1, "", "doctor");
+    assert_fails_while_full(
+        ARGV(TAPLINE, "snapshot", "--pid", DECIMAL(kept->pid), "-f", "-o", "cut.tap"));
+    assert_fails_while_full(ARGV(TAPLINE, "doctor"));
+    cr_assert(remove("store/filler") == 0);
     assert_tapline(0, "", "rm", text_at(row, "path"));
 
     for (int status = 1; status != 0;) {
