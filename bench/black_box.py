@@ -62,7 +62,9 @@ def fresh_rig(build: Path) -> Iterator[Rig]:
         yield rig
 
 
-def crowd(build: Path, title: str, shape: tuple[int, int, int], mode: Words, rows: Rows) -> list[Target]:
+def crowd(
+    build: Path, title: str, shape: tuple[int, int, int], mode: Words, rows: Rows
+) -> list[Target]:
     processes, threads, rate = shape
     with fresh_rig(build) as rig:
         capture = rig.scratch / "crowd.tap"
@@ -94,7 +96,15 @@ def crowds(build: Path) -> list[Target]:
     for title, shape in ("500 processes", (500, 1, 1000)), ("256 threads", (1, 256, 4000)):
         targets += crowd(build, title, shape, [], rows)
         targets += crowd(build, f"{title}, --keep", shape, ["--keep", "1m"], rows)
-    titles = ["", "Spans", "Missing", "ps, median ms", "ps, slowest", "Daemon's CPU", "Daemon's MiB"]
+    titles = [
+        "",
+        "Spans",
+        "Missing",
+        "ps, median ms",
+        "ps, slowest",
+        "Daemon's CPU",
+        "Daemon's MiB",
+    ]
     measure.print_table(titles, rows)
     return targets
 
@@ -110,15 +120,19 @@ def long_keep(build: Path) -> list[Target]:
                 disk = sum(size_of(part) for part in rig.scratch.glob("store/kept-*/*")) / 2**20
                 looks.append((measure.resident_mib(rig.daemon), measure.resident_mib(app), disk))
             cpu = measure.cpu_seconds(rig.daemon) / (60 * KEEP_MINUTES)
-            saving = measure.run(rig.tapline("snapshot", "--all", "-o", rig.scratch / "s.tap"), rig.env)
+            saving = measure.run(
+                rig.tapline("snapshot", "--all", "-o", rig.scratch / "s.tap"), rig.env
+            )
         info = rig.ask("info", rig.scratch / "s.tap")
 
     measure.print_table(
         ["Minute", "Daemon's MiB", "Program's MiB", "MiB in the store"],
         ([str(i + 1), *(f"{x:.1f}" for x in look)] for i, look in enumerate(looks)),
     )
-    print(f"The daemon used {cpu:.1%} of a core. The snapshot has {info['spans']:,} spans,", end=" ")
-    print(f"lacks {info['lost_events']}, and took {saving.wall_s:.2f} s.\n")
+    print(
+        f"The daemon used {cpu:.1%} of a core. A snapshot then took {saving.wall_s:.2f} s, and had "
+        f"{info['spans']:,} spans, with {info['lost_events']} lost.\n"
+    )
     return [
         Target("--keep: MiB that the daemon grew after minute 1", looks[-1][0] - looks[0][0], 1),
         Target("--keep: MiB that the program grew after minute 1", looks[-1][1] - looks[0][1], 1),
@@ -146,8 +160,10 @@ def cost_of_keeping(build: Path) -> list[Target]:
         cpu = measure.cpu_seconds(rig.daemon) / (2 * COST_PAIRS)
 
     cost, error = statistics.mean(costs), statistics.stdev(costs) / COST_PAIRS**0.5
-    print(f"On the demo, --keep costs {cost:.2f}% of throughput, with a standard error of", end=" ")
-    print(f"{error:.2f}. The daemon uses {cpu:.2%} of a core.\n")
+    print(
+        f"On the demo, --keep costs {cost:.2f}% of throughput, with a standard error of "
+        f"{error:.2f}. The daemon uses {cpu:.2%} of a core.\n"
+    )
     return [Target("--keep: percent of the demo's throughput", cost, 1)]
 
 
@@ -186,7 +202,9 @@ def idleness(build: Path) -> list[Target]:
 def main() -> int:
     build = Path(sys.argv[1])
     parts = {each.__name__: each for each in (crowds, cost_of_keeping, idleness, long_keep)}
-    return measure.judge([target for name in sys.argv[2:] or parts for target in parts[name](build)])
+    return measure.judge(
+        [target for name in sys.argv[2:] or parts for target in parts[name](build)]
+    )
 
 
 if __name__ == "__main__":

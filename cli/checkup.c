@@ -30,12 +30,6 @@ void checkup_add(checkup *self, verdict status, const char *what, const char *cu
                                                 json_text_or_null(cure)));
 }
 
-static bool is_too_low(int resource)
-{
-    struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur < sizeof(tl_ring);
-}
-
 void check_machine(checkup *self)
 {
     if (tl_clock_choose() == TL_CLOCK_COUNTER)
@@ -48,7 +42,8 @@ void check_machine(checkup *self)
             "offered",
             "the kernel does not use the processor's counter, so each event asks it for the time");
 
-    if (is_too_low(RLIMIT_FSIZE))
+    struct rlimit file_size;
+    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < sizeof(tl_ring))
         checkup_add(self, VERDICT_PROBLEM, "limits", "ulimit -f unlimited",
                     "the limit on a file's size is below the %s that a program shares with the "
                     "daemon, so it falls back on plain PIPE and misses its first events",

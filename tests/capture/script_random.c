@@ -63,7 +63,7 @@ static void emit_arg(author *self)
 
 static void begin(author *self, thread *on, tl_span_kind kind)
 {
-    emit(self, (tl_event){{later(self, on)}, {any_name(self)}, TL_EVENT_BEGIN, kind});
+    emit(self, (tl_event){{later(self, on)}, {any_name(self)}, TL_EVENT_BEGIN, (uint16_t)kind});
     on->depth++;
 }
 

@@ -134,7 +134,7 @@ Test(deaths, with_the_daemon_killed_too_the_next_one_lists_what_was_held)
     child *daemon = sandbox_start_daemon();
     g_autoptr(child) one = start_kept(), other = start_kept();
     puppet_do(one, "spans early 5; begin forward");
-    g_autoptr(json_t) before = take_snapshot(one, "before.tap");
+    json_decref(take_snapshot(one, "before.tap")); /* which starts a second part */
     puppet_do(one, "spans late 7");
     while (!has_reached_the_disk("late"))
         continue;

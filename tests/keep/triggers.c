@@ -36,6 +36,7 @@ Test(triggers, one_catches_the_stall_of_the_example_and_the_report_names_its_cau
         child_start(ARGV(BUILD_DIR "/examples/stalling_server", "100", "1.5"));
 
     g_autoptr(json_t) row = await_stored(1);
+    assert_equal(int_at(row, "pid"), server->pid);
     assert_text(text_at(row, "reason"), "trigger: request took over 150 ms");
     g_autoptr(json_t) report = report_of(row);
     assert_contains(finding_at(report, 0), " of that in wait_for_table, while thread reloader (");
@@ -61,6 +62,7 @@ Test(triggers, a_hang_is_saved_with_the_steps_before_it_and_where_the_threads_ar
     sandbox_start_daemon();
     ADD_TRIGGER("--all", "--no-step-for", "500ms", "--after", "0");
     g_autoptr(child) loader = start_watched(""), app = start_watched("");
+    puppet_do(loader, "spans load 1");
     puppet_do(app, "step_begin 1; step_begin 2; begin allreduce");
 
     g_autoptr(json_t) row = await_stored(1);
