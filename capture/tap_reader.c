@@ -3,6 +3,7 @@
 #include "capture/error.h"
 #include "capture/tap_decoder.h"
 #include "capture/tap_samples.h"
+#include "common/message.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -97,8 +98,7 @@ static void *unpack(tap_reader *self, const ProtobufCMessageDescriptor *descript
 {
     tl_reader payload = payload_of(self);
     tl_reader column = tl_column_read(&payload, self->zstd, &self->scratch);
-    return column.failed ? NULL
-                         : protobuf_c_message_unpack(descriptor, NULL, column.left, column.next);
+    return column.failed ? NULL : tl_message_unpack(descriptor, column.next, column.left);
 }
 
 static void *unpack_with_valid_text(tap_reader *self, const ProtobufCMessageDescriptor *descriptor)

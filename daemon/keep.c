@@ -2,6 +2,7 @@
 
 #include "analysis/alarm.h"
 #include "capture/step_marker.h"
+#include "common/message.h"
 #include "daemon/trigger.h"
 
 #include <inttypes.h>
@@ -398,7 +399,8 @@ void keep_resume(process *arrived)
             return;
 
     Ctl__Start *found =
-        order ? ctl__start__unpack(NULL, g_bytes_get_size(order), g_bytes_get_data(order, NULL))
+        order ? tl_message_unpack(&ctl__start__descriptor, g_bytes_get_data(order, NULL),
+                                  g_bytes_get_size(order))
               : NULL;
     if (!found)
         return;

@@ -1,5 +1,7 @@
 #include "protocol/control.h"
 
+#include "common/message.h"
+
 void tl_control_put(tl_buffer *out, const ProtobufCMessage *message)
 {
     size_t size = protobuf_c_message_get_packed_size(message);
@@ -21,7 +23,7 @@ void *tl_control_take(tl_buffer *in, const ProtobufCMessageDescriptor *descripto
     if (!bytes || *ret_problem)
         return NULL;
 
-    void *message = protobuf_c_message_unpack(descriptor, NULL, size, bytes);
+    void *message = tl_message_unpack(descriptor, bytes, size);
     tl_buffer_consume(in, in->size - reader.left);
     if (!message)
         *ret_problem = "a control message is malformed";
