@@ -107,6 +107,24 @@ Test(found_in_files, a_block_that_is_malformed_halfway_reads_the_same_each_time)
     assert_contains(source->damage, "malformed block");
 }
 
+static tl_source *open_with_definitions(const void *packed, size_t size)
+{
+    tl_auto_buffer out = {0};
+    put_unfinished_file(&out);
+    size_t mark = tl_block_begin(&out);
+    tl_column_put(&out, NULL, packed, size, TL_COLUMN_REPEATS); /* too short to be packed */
+    tl_block_end(&out, mark, (tl_block){TL_BLOCK_DEFINITIONS});
+    return try_bytes(out.data, out.size, NULL);
+}
+
+Test(found_in_files, a_definition_with_a_field_numbered_zero_is_damage)
+{
+    const uint8_t one_track[] = {0x1A, 3, 0x80, 0, 0}; /* the key is padded to two bytes */
+    g_autoptr(tl_source) source = open_with_definitions(one_track, sizeof one_track);
+    assert_equal(totals_of(source).spans, 100);
+    assert_contains(source->damage, "malformed block");
+}
+
 Test(found_in_files, a_track_that_moves_to_another_process_is_damage)
 {
     tl_track moved = TL__TRACK__INIT;
@@ -116,14 +134,8 @@ Test(found_in_files, a_track_that_moves_to_another_process_is_damage)
     definitions.n_tracks = 1;
     g_autoptr(GBytes) packed = tl_message_pack(&definitions);
 
-    tl_auto_buffer out = {0};
-    put_unfinished_file(&out);
-    size_t mark = tl_block_begin(&out);
-    tl_column_put(&out, NULL, g_bytes_get_data(packed, NULL), g_bytes_get_size(packed),
-                  TL_COLUMN_REPEATS);
-    tl_block_end(&out, mark, (tl_block){TL_BLOCK_DEFINITIONS});
-
-    g_autoptr(tl_source) source = try_bytes(out.data, out.size, NULL);
+    g_autoptr(tl_source) source =
+        open_with_definitions(g_bytes_get_data(packed, NULL), g_bytes_get_size(packed));
     assert_equal(totals_of(source).spans, 100);
     assert_equal(source->catalog->processes->len, 2);
     assert_equal(tl_catalog_track(source->catalog, 0)->process, 0);

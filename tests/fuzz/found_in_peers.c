@@ -2,6 +2,7 @@
  * decoder which is not linear runs into the timeout. */
 #include "daemon/pipe_source.h"
 #include "daemon/ring_source.h"
+#include "protocol/control.h"
 #include "protocol/directory.h"
 #include "protocol/timeline.h"
 #include "tests/support/check.h"
@@ -179,4 +180,19 @@ Test(found_in_peers, a_chunk_holds_one_gap_at_most)
     assert_contains(ring_source_problem(shared), "two gaps");
     assert_equal(n_events, 4000);
     ring_source_free(shared);
+}
+
+Test(found_in_peers, a_request_with_a_field_numbered_zero_at_any_depth_is_malformed)
+{
+    /* `start`, its target, and in that a field of 0, whose key is padded to two bytes. */
+    const uint8_t nested[] = {0x22, 5, 0x0A, 3, 0x80, 0, 0};
+    for (size_t size = 3; size <= sizeof nested; size += 4) {
+        tl_auto_buffer in = {0};
+        tl_problem problem;
+        tl_put_u32(&in, (uint32_t)size);
+        tl_put_bytes(&in, nested + sizeof nested - size, size);
+
+        cr_assert_null(tl_control_take(&in, &ctl__request__descriptor, TL_MAX_REQUEST, &problem));
+        assert_contains(problem, "malformed");
+    }
 }
