@@ -8,17 +8,17 @@ static inline ProtobufCMessage *const *tl_messages_in(const ProtobufCMessage *me
                                                       const ProtobufCFieldDescriptor *field,
                                                       size_t *ret_count)
 {
-    const void *member = (const char *)message + field->offset;
+    const void *value = (const char *)message + field->offset;
     const void *quantifier = (const char *)message + field->quantifier_offset;
     if (field->label == PROTOBUF_C_LABEL_REPEATED) {
         *ret_count = *(const size_t *)quantifier;
-        return *(ProtobufCMessage *const *const *)member;
+        return *(ProtobufCMessage *const *const *)value;
     }
 
     bool is_chosen =
         !(field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF) || *(const uint32_t *)quantifier == field->id;
-    *ret_count = is_chosen && *(ProtobufCMessage *const *)member;
-    return member;
+    *ret_count = is_chosen && *(ProtobufCMessage *const *)value;
+    return value;
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): none of our messages holds its own kind
