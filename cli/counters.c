@@ -1,5 +1,6 @@
 #include "cli/connection.h"
 #include "cli/rows.h"
+#include "common/message.h"
 
 static const column columns[] = {
     {"pid", "PID", CELL_ID},
@@ -17,8 +18,8 @@ static const column columns[] = {
 static void add_rows(json_t *rows, const Ctl__Process *process)
 {
     for (size_t i = 0; i < process->n_counters; i++) {
-        tl_counter *counter =
-            tl__counter__unpack(NULL, process->counters[i].len, process->counters[i].data);
+        tl_counter *counter = tl_message_unpack(&tl__counter__descriptor, process->counters[i].data,
+                                                process->counters[i].len);
         if (counter)
             json_array_append_new(rows, counter_row(counter, process->pid));
         tl_message_free(counter);

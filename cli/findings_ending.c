@@ -208,7 +208,7 @@ json_t *list_ending_findings(const tl_analysis *analysis)
     if (filter->from > INT64_MIN || filter->until < INT64_MAX || filter->by_step || filter->name)
         return rows;
 
-    g_autofree bool *is_chosen = g_new0(bool, source->catalog->processes->len + 1);
+    bool *is_chosen = g_new0(bool, source->catalog->processes->len + 1);
     bool is_any_chosen = false;
     for (guint i = 0; i < source->catalog->processes->len; i++) {
         const tl_process *process = tl_catalog_process(source->catalog, i);
@@ -224,5 +224,6 @@ json_t *list_ending_findings(const tl_analysis *analysis)
         add_stacks(rows, analysis, is_chosen);
         add_last_values(rows, analysis, is_chosen);
     }
+    g_free(is_chosen);
     return rows;
 }

@@ -50,6 +50,7 @@ static inline tl_frame *tl_stack_push(tl_stack *stack, tl_frame frame)
     uint64_t index = stack->depth++;
     if (!fits)
         return NULL;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a stack with capacity has frames */
     stack->frames[index] = frame;
     return &stack->frames[index];
 }

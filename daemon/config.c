@@ -82,7 +82,7 @@ static bool read_trigger(GKeyFile *file, const char *section, GError **error)
                                                "period", "step-span", NULL};
     gsize n_keys;
     g_auto(GStrv) keys = g_key_file_get_keys(file, section, &n_keys, NULL);
-    g_auto(GStrv) values = g_new0(char *, n_keys + 1);
+    g_autoptr(GPtrArray) values = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GPtrArray) settings = g_ptr_array_new_with_free_func(g_free);
 
     Ctl__Target target = {PROTOBUF_C_MESSAGE_INIT(&ctl__target__descriptor), CTL__TARGET__BY_ALL,
@@ -94,14 +94,14 @@ static bool read_trigger(GKeyFile *file, const char *section, GError **error)
     request.period_ns = TL_DEFAULT_PERIOD_NS;
 
     for (gsize i = 0; i < n_keys; i++) {
-        values[i] = value_of(file, section, keys[i]);
-        Ctl__Setting setting = {PROTOBUF_C_MESSAGE_INIT(&ctl__setting__descriptor), keys[i],
-                                values[i]};
-        if (!*values[i])
+        char *value = value_of(file, section, keys[i]);
+        g_ptr_array_add(values, value);
+        Ctl__Setting setting = {PROTOBUF_C_MESSAGE_INIT(&ctl__setting__descriptor), keys[i], value};
+        if (!*value)
             return tl_fail(error, "%s has no value", keys[i]);
         if (!g_strv_contains(request_keys, keys[i]))
             g_ptr_array_add(settings, g_memdup2(&setting, sizeof setting));
-        else if (!set_request(&request, keys[i], values[i], error))
+        else if (!set_request(&request, keys[i], value, error))
             return false;
     }
     request.trigger = (Ctl__Setting **)settings->pdata;

@@ -364,18 +364,19 @@ static past *new_past(process *of, const Ctl__Start *what)
     return self;
 }
 
-static bool records_the_same(const Ctl__Start *a, const Ctl__Start *b)
+static bool can_serve(const past *self, const process *of, const Ctl__Start *what)
 {
-    return a->period_ns == b->period_ns && g_str_equal(a->counters, b->counters) &&
-           g_str_equal(a->step_span, b->step_span);
+    const Ctl__Start *own = self->what;
+    return self->subject.serial == of->serial && !self->end_time &&
+           own->period_ns == what->period_ns && g_str_equal(own->counters, what->counters) &&
+           g_str_equal(own->step_span, what->step_span);
 }
 
 past *past_hold(process *of, const Ctl__Start *what, int64_t duration)
 {
     past *self = NULL;
     for (guint i = 0; !self && i < pasts_all()->len; i++)
-        if (past_process(pasts->pdata[i]) == of &&
-            records_the_same(((past *)pasts->pdata[i])->what, what))
+        if (can_serve(pasts->pdata[i], of, what))
             self = pasts->pdata[i];
 
     self = self ? self : new_past(of, what);

@@ -320,7 +320,7 @@ recording *recording_start(const Ctl__Start *request, const identity *owner, con
     };
     self->status.capture.path = g_strdup("");
     self->status.capture.reason = g_strdup("still recording");
-    self->status.capture.pid = leader ? leader->peer.pid : 0;
+    self->status.capture.pid = first->len > 0 ? leader->peer.pid : 0;
 
     self->sink = make_sink((sink){.status = &self->status, self->members}, leader, error);
     if (!self->sink) {
