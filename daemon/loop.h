@@ -1,4 +1,4 @@
-/* Small helpers over libuv's default loop, on which all of the daemon but its heartbeat runs.
+/* Small helpers over libuv's default loop, on which all but the heartbeat and snapshots run.
  * Timers and watches own their handles, so their owners can be freed at once. */
 #pragma once
 #include <stdint.h>
