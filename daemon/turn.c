@@ -3,6 +3,7 @@
 #include "common/clock.h"
 
 #define SLICE (20 * TL_MS)
+#define GRAIN TL_MS
 
 typedef struct {
     int64_t spent;                         /* in this pass, by work that has returned */
@@ -20,12 +21,31 @@ static int64_t processor_time(void)
     return tl_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
+/* That clock costs a system call, which is more than most work does. So a reading serves for a
+ * grain, and shorter work is charged in real time. */
+static int64_t recent_processor_time(int64_t now)
+{
+    static int64_t reading, read_at;
+    if (now - read_at > GRAIN) {
+        reading = processor_time();
+        read_at = now;
+    }
+    return reading;
+}
+
+static int64_t cost_so_far(const line *own, int64_t negligible)
+{
+    int64_t real = tl_now() - own->started_in_real_time;
+    int64_t spent = real < negligible ? real : processor_time() - own->started;
+    return MIN(real, spent);
+}
+
 static void work_in(line *own, const turn *self)
 {
     own->started_in_real_time = tl_now();
-    own->started = processor_time();
+    own->started = recent_processor_time(own->started_in_real_time);
     self->work(self->context);
-    own->spent += processor_time() - own->started;
+    own->spent += MAX(cost_so_far(own, GRAIN), 1); /* a line that has spent nothing is dropped */
 }
 
 static gboolean is_idle(void *key, void *each, void *unused)
@@ -83,8 +103,7 @@ bool turn_yield(turn *self)
 {
     line *own = line_of(self);
     int64_t left = SLICE - own->spent;
-    /* The first clock is never the slower one, and needs no system call. */
-    if (tl_now() - own->started_in_real_time < left || processor_time() - own->started < left)
+    if (cost_so_far(own, left) < left)
         return false;
 
     self->place.data = self;
