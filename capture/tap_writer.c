@@ -203,6 +203,7 @@ static void define_track(tl_tap_input *input, uint32_t index, track_state *state
 
 void tl_tap_input_note(tl_tap_input *input, uint32_t process, const char *text)
 {
+    take_new_definitions(input); /* the process may be one that no batch has brought in */
     tl_note note = TL__NOTE__INIT;
     note.process = process_id(input, process);
     note.text = (char *)text;

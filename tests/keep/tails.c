@@ -174,6 +174,21 @@ Test(tails, tell_of_a_loss_that_may_lie_in_them_and_of_no_earlier_one)
     assert_equal(totals.lost_events, 7);
 }
 
+Test(tails, one_with_no_event_can_still_have_a_note)
+{
+    g_autoptr(script) made = script_new();
+    int fd = open("tail.tap", O_WRONLY | O_CREAT, 0600);
+    g_autoptr(tl_tap_writer) writer = tl_tap_writer_new(fd, made->source.header);
+    tl_tap_input *input = tl_tap_input_new(writer, made->source.catalog);
+
+    script_thread(made, 1, 2, "");
+    tl_tap_input_note(input, 0, "less was kept");
+    tl_tap_input_close(input, 0);
+    cr_assert(tl_tap_writer_finish(writer, &(tl_ending)TL__ENDING__INIT, NULL));
+    close(fd);
+    assert_tapline(0, "Process 1: less was kept", "export", "tail.tap");
+}
+
 Test(tails, a_live_walker_holds_a_bounded_number_of_spans_that_never_end)
 {
     g_autoptr(script) made = script_new();
