@@ -87,8 +87,8 @@ Test(plain_counters, deltas_sum_to_what_was_added_during_the_capture)
     declare("counter c n");
     puppet_do(puppet, "add 0 1000000");
     gatord_select(server, 1000, ALL);
-    for (int i = 1; i <= 100; i++)
-        puppet_do(puppet, "add 0 %d; add 0 -1", i + 1);
+    for (int i = 1; i <= 100; i++) /* it ends rising: the wire cannot take back what it has told */
+        puppet_do(puppet, "add 0 -1; add 0 %d", i + 1);
     gatord_select(server, 0, 0);
     assert_equal(server->sums[0], 5050);
 }
